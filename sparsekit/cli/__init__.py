@@ -1,0 +1,1 @@
+"""The binaries: one module each, named after its subcommand. Modules with a leading underscore are shared parts."""

@@ -1,0 +1,1 @@
+"""The Discrete Rajan Transform and the codecs built on it."""

@@ -1,0 +1,1 @@
+"""Corpus layouts, labels, splits and the synthetic demo."""

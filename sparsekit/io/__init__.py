@@ -1,0 +1,1 @@
+"""File formats: Kaldi tables, audio, text, data directories and models."""

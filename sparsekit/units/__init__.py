@@ -1,0 +1,1 @@
+"""Classifiers of speech units, and the experiment that compares them."""
