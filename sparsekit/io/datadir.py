@@ -1,0 +1,152 @@
+"""Kaldi data directories in memory: read, subset, split and write, always in byte order."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from sparsekit.errors import SparsekitError
+from sparsekit.io.streams import PathLike, atomic_directory
+from sparsekit.io.text import parse_number, read_lines, read_map, write_lines, write_map
+
+_TABLE_PATTERNS = ("utt2*", "spk2*", "reco2*", "segments", "text", "wav.scp", "feats.scp", "vad.scp", "cmvn.scp")
+_VERBATIM_TABLES = ("wav.scp", "feats.scp", "vad.scp", "cmvn.scp")
+_UNKEYED_FILES = ("frame_shift", "corpus")
+
+
+class Segment(NamedTuple):
+    """A stretch of a recording, in seconds. An end of -1 is the recording's end."""
+
+    recording: str
+    start: float = 0.0
+    end: float = -1.0
+    channel: int | None = None
+
+
+def parse_segment(value: str, place: str) -> Segment:
+    """Parse what follows the key on a line of `segments`."""
+    fields = value.split()
+    if len(fields) not in (3, 4) or not all(word.isdecimal() for word in fields[3:]):
+        raise SparsekitError(f"{place}: expected 'utterance recording start end', found '{value}' after the key")
+    start, end = (parse_number(word, place) for word in fields[1:3])
+    if start < 0 or (end <= start and end != -1):
+        raise SparsekitError(f"{place}: runs from {start} to {end} s; the end must follow the start, or be -1")
+    return Segment(fields[0], start, end, int(fields[3]) if fields[3:] else None)
+
+
+def read_segments(path: PathLike) -> dict[str, Segment]:
+    return {key: parse_segment(value, f"{path}: {key}") for key, value in read_map(path).items()}
+
+
+def table_paths(path: PathLike) -> list[Path]:
+    """The keyed files that a data directory holds."""
+    if not Path(path, "utt2spk").is_file():
+        raise SparsekitError(f"{path}: has no utt2spk, so it is not a Kaldi data directory; check the path")
+    found = (file for pattern in _TABLE_PATTERNS for file in Path(path).glob(pattern))
+    return sorted(file for file in found if file.is_file() and (file.suffix in ("", ".scp")) and file.name[-1] != "~")
+
+
+@dataclass
+class DataDir:
+    """`tables` maps a file's name to its entries; `spk2utt` is always derived. `notes` holds one-line files."""
+
+    tables: dict[str, dict[str, str]]
+    notes: dict[str, str] = field(default_factory=dict)
+    path: Path = Path("data")
+
+    @classmethod
+    def read(cls, path: PathLike) -> Self:
+        """Read without judging; `sparsekit.io.datadir_checks.load_data_dir` also checks."""
+        tables = {file.name: read_map(file) for file in table_paths(path) if file.name != "spk2utt"}
+        for name in tables.keys() - _VERBATIM_TABLES:
+            tables[name] = {key: " ".join(value.split()) for key, value in tables[name].items()}
+        if "spk2gender" in tables:
+            tables["spk2gender"] = {key: value.lower() for key, value in tables["spk2gender"].items()}
+        files = (Path(path, name) for name in _UNKEYED_FILES)
+        notes = {file.name: line.strip() for file in files if file.is_file() for _, line in read_lines(file)}
+        return cls(tables, notes, Path(path))
+
+    def table(self, name: str) -> dict[str, str]:
+        """A table that the caller cannot do without."""
+        if name not in self.tables:
+            raise SparsekitError(f"{self.path}: has no {name}, which is needed here; add it")
+        return self.tables[name]
+
+    @property
+    def utt2spk(self) -> dict[str, str]:
+        return self.tables["utt2spk"]
+
+    @property
+    def spk2utt(self) -> dict[str, list[str]]:
+        """Speakers in byte order, each with their utterances in byte order."""
+        speakers: dict[str, list[str]] = {speaker: [] for speaker in sorted(set(self.utt2spk.values()))}
+        for utterance in sorted(self.utt2spk):
+            speakers[self.utt2spk[utterance]].append(utterance)
+        return speakers
+
+    @property
+    def segments(self) -> dict[str, Segment]:
+        """Where each utterance lies, in byte order. Without a `segments` file, each is a whole recording."""
+        if "segments" not in self.tables:
+            return {key: Segment(key) for key in sorted(self.utt2spk)}
+        entries = sorted(self.tables["segments"].items())
+        return {key: parse_segment(value, f"{self.path}/segments: {key}") for key, value in entries}
+
+    def key_kind(self, name: str) -> str:
+        """What a table's keys are: 'speaker', 'recording' or 'utterance'."""
+        if name.startswith("spk2") or name == "cmvn.scp":
+            return "speaker"
+        is_recording = name.startswith("reco2") or name == "wav.scp"
+        return "recording" if is_recording and "segments" in self.tables else "utterance"
+
+    def keys_of(self, utterances: Iterable[str]) -> dict[str, set[str]]:
+        """The keys of each kind that these utterances use."""
+        chosen, segments = set(utterances), self.tables.get("segments", {})
+        return {
+            "utterance": chosen,
+            "speaker": {self.utt2spk[key] for key in chosen},
+            "recording": {segments[key].partition(" ")[0] for key in chosen if key in segments},
+        }
+
+    def subset(self, utterances: Iterable[str]) -> "DataDir":
+        keys = self.keys_of(utterances)
+        tables = {
+            name: {key: table[key] for key in sorted(keys[self.key_kind(name)]) if key in table}
+            for name, table in self.tables.items()
+        }
+        return DataDir(tables, dict(self.notes), self.path)
+
+    def split(self, parts: int, *, per_utterance: bool = False) -> list["DataDir"]:
+        """Cut into `parts` runs of about equal size, keeping speakers whole. With fewer speakers, fewer parts."""
+        groups = [[key] for key in sorted(self.utt2spk)] if per_utterance else list(self.spk2utt.values())
+        return [self.subset(keys) for keys in _balanced_runs(groups, parts)]
+
+    def write(self, path: PathLike) -> None:
+        """Write the files into a folder, which may hold other things. Tables that are not ours are removed."""
+        folder = Path(path)
+        if not folder.exists():
+            with atomic_directory(folder) as partial:
+                self.write(partial)
+            return
+        stale = table_paths(folder) if (folder / "utt2spk").is_file() else []
+        for name, table in self.tables.items():
+            write_map(folder / name, table)
+        write_map(folder / "spk2utt", {speaker: " ".join(keys) for speaker, keys in self.spk2utt.items()})
+        for name, note in self.notes.items():
+            write_lines(folder / name, [note])
+        for file in stale:
+            if file.name not in (*self.tables, "spk2utt"):
+                file.unlink()
+
+
+def _balanced_runs(groups: list[list[str]], parts: int) -> Iterator[list[str]]:
+    """Join consecutive groups into runs, none empty."""
+    remaining, position = sum(map(len, groups)), 0
+    for parts_left in range(min(parts, len(groups)), 0, -1):
+        run = list(groups[position])
+        position += 1
+        while position <= len(groups) - parts_left and len(run) + len(groups[position]) / 2 <= remaining / parts_left:
+            run += groups[position]
+            position += 1
+        remaining -= len(run)
+        yield run

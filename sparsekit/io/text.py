@@ -1,0 +1,71 @@
+"""Line-based text files, read the same whatever their line ends, blank lines or byte-order mark."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from io import TextIOWrapper
+from typing import BinaryIO
+
+from sparsekit.errors import SparsekitError
+from sparsekit.io.streams import PathLike, atomic_file, open_file
+
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\ufeff]")
+
+
+def decode_lines(stream: BinaryIO, name: PathLike) -> Iterator[tuple[str, str]]:
+    """Yield (`name:number`, line) for each line that is not blank, with its line end removed."""
+    wrapper = TextIOWrapper(stream, encoding="utf-8-sig")
+    try:
+        for number, line in enumerate(wrapper, 1):
+            if found := _CONTROL.search(line):
+                raise SparsekitError(f"{name}:{number}: holds the character {found[0]!a}; save it as UTF-8 text")
+            if not line.isspace():
+                yield f"{name}:{number}", line.rstrip("\n")
+    except UnicodeDecodeError:
+        raise SparsekitError(f"{name}: is not UTF-8 text; save it as UTF-8") from None
+    finally:
+        if not stream.closed:
+            wrapper.detach()
+
+
+def read_lines(path: PathLike) -> Iterator[tuple[str, str]]:
+    """Yield (`path:number`, line) for each line of a file that is not blank."""
+    with open_file(path) as stream:
+        yield from decode_lines(stream, path)
+
+
+def split_key(line: str) -> tuple[str, str]:
+    """A line's first word, and the rest, which may be empty."""
+    key, *rest = line.split(maxsplit=1)
+    return key, rest[0].strip() if rest else ""
+
+
+def read_map(path: PathLike) -> dict[str, str]:
+    """Read `key value...` lines. A key may repeat only with the same value."""
+    table: dict[str, str] = {}
+    for place, line in read_lines(path):
+        key, value = split_key(line)
+        if table.setdefault(key, value) != value:
+            raise SparsekitError(f"{place}: {key} is listed twice, as '{table[key]}' and '{value}'; keep one line")
+    return table
+
+
+def parse_number(word: str, place: str) -> float:
+    """A finite number, with an error that names the place."""
+    try:
+        value = float(word)
+    except ValueError:
+        value = math.nan
+    if not math.isfinite(value):
+        raise SparsekitError(f"{place}: expected a number such as 1.25, found '{word}'")
+    return value
+
+
+def write_lines(path: PathLike, lines: Iterable[str]) -> None:
+    with atomic_file(path) as stream:
+        stream.writelines(f"{line}\n".encode() for line in lines)
+
+
+def write_map(path: PathLike, table: Mapping[str, object]) -> None:
+    """Write `key value` lines in byte order, which for UTF-8 is the order of Python's strings."""
+    write_lines(path, (f"{key} {table[key]}".rstrip() for key in sorted(table)))
