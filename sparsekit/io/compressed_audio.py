@@ -1,0 +1,135 @@
+"""The stored form of compressed audio: one object, in a file of its own or after a key in a Kaldi archive.
+
+A header, its CRC-32 (which covers the chunks too), then the chunks. A chunk is its length in samples and, for each
+channel, a count of bytes and those bytes; what they mean depends on the method. Numbers are little-endian.
+"""
+
+import struct
+import tempfile
+import weakref
+import zlib
+from collections.abc import Iterable, Iterator
+from typing import IO, BinaryIO, NamedTuple, Self
+
+from sparsekit.errors import SparsekitError
+from sparsekit.io.audio import MAX_RATE, MIN_RATE
+from sparsekit.io.streams import read_exactly
+
+MAGIC = b"\0DRT"
+VERSION = 1
+MAX_CHANNELS = 1024
+MAX_CHUNK_LENGTH = 1 << 19
+MAX_CHUNK_SAMPLES = 1 << 22  # over all channels
+
+_HEADER = struct.Struct("<4sBBHIQQ")  # magic, version, method, channels, rate, length, bytes of chunks
+_NUMBER = struct.Struct("<I")
+HEADER_BYTES = _HEADER.size + _NUMBER.size
+_PIECE_BYTES = 1 << 20
+_DAMAGED = "the file is damaged, so restore it or compress the original again"
+
+
+class Chunk(NamedTuple):
+    length: int
+    channels: list[bytes]
+
+
+def chunk_overhead(channels: int) -> int:
+    """The bytes that a chunk takes besides its channels' own."""
+    return _NUMBER.size * (1 + channels)
+
+
+class CompressedAudio:
+    """One recording's coded chunks, kept in memory or, when they are many, in a temporary file."""
+
+    def __init__(self, method: int, rate: int, channels: int) -> None:
+        if not (1 <= channels <= MAX_CHANNELS and MIN_RATE <= rate <= MAX_RATE):
+            limits = f"1 to {MAX_CHANNELS} channels at {MIN_RATE} to {MAX_RATE} Hz"
+            raise SparsekitError(f"has {channels} channels at {rate} Hz, but the stored form holds {limits}")
+        self.method, self.rate, self.channels = method, rate, channels
+        self.length = self._body_bytes = 0
+        self._body: IO[bytes] = tempfile.SpooledTemporaryFile(16 * _PIECE_BYTES)  # noqa: SIM115 (closed below)
+        weakref.finalize(self, self._body.close)
+
+    @property
+    def stored_bytes(self) -> int:
+        return HEADER_BYTES + self._body_bytes
+
+    def append(self, chunk: Chunk) -> None:
+        self._extend([_NUMBER.pack(chunk.length), *(_NUMBER.pack(len(data)) + data for data in chunk.channels)])
+        self.length += chunk.length
+
+    def chunks(self) -> Iterator[Chunk]:
+        position = 0
+        while position < self._body_bytes:
+            self._body.seek(position)
+            length = self._take_number()
+            if not 0 < length <= min(MAX_CHUNK_LENGTH, MAX_CHUNK_SAMPLES // self.channels):
+                raise SparsekitError(f"declares a chunk of {length} samples, outside the limits; {_DAMAGED}")
+            channels = [self._take(self._take_number(), 16 * length + 4096) for _ in range(self.channels)]
+            position = self._body.tell()
+            yield Chunk(length, channels)
+
+    @classmethod
+    def read(cls, stream: BinaryIO) -> Self:
+        """Take one object from a stream. It is checked whole first, so that no damaged sample is ever handed on."""
+        magic = stream.read(len(MAGIC))
+        if not MAGIC.startswith(magic):
+            raise SparsekitError("is not compressed audio; name a file, or an ARCHIVE:OFFSET, that sparsekit wrote")
+        header = magic + read_exactly(stream, _HEADER.size - len(magic))
+        _, version, method, channels, rate, length, size = _HEADER.unpack(header)
+        if version != VERSION:
+            raise SparsekitError(f"has format version {version}, not {VERSION}; upgrade sparsekit, or else {_DAMAGED}")
+        checksum = read_exactly(stream, _NUMBER.size)
+        audio = cls(method, rate, channels)
+        audio.length = length
+        audio._extend(_read_pieces(stream, size))
+        if audio._body_bytes < size:
+            raise SparsekitError(f"ends after {audio._body_bytes} of {size} bytes; it was cut short, so restore it")
+        if audio._checksum() != checksum:
+            raise SparsekitError(f"does not match its checksum; {_DAMAGED}")
+        if (found := sum(chunk.length for chunk in audio.chunks())) != length:
+            raise SparsekitError(f"declares {length} samples but holds {found}; {_DAMAGED}")
+        return audio
+
+    def write(self, stream: BinaryIO) -> None:
+        stream.write(self._header() + self._checksum())
+        stream.writelines(self._pieces())
+
+    def _header(self) -> bytes:
+        return _HEADER.pack(MAGIC, VERSION, self.method, self.channels, self.rate, self.length, self._body_bytes)
+
+    def _checksum(self) -> bytes:
+        checksum = zlib.crc32(self._header())
+        for piece in self._pieces():
+            checksum = zlib.crc32(piece, checksum)
+        return _NUMBER.pack(checksum)
+
+    def _pieces(self) -> Iterator[bytes]:
+        self._body.seek(0)
+        return _read_pieces(self._body, self._body_bytes)
+
+    def _extend(self, pieces: Iterable[bytes]) -> None:
+        self._body.seek(self._body_bytes)
+        for piece in pieces:
+            self._body_bytes += self._body.write(piece)
+
+    def _take_number(self) -> int:
+        return int.from_bytes(self._take(_NUMBER.size, _NUMBER.size), "little")
+
+    def _take(self, size: int, limit: int) -> bytes:
+        if size > min(limit, self._body_bytes - self._body.tell()):
+            raise SparsekitError(f"declares more bytes in a chunk than it can hold; {_DAMAGED}")
+        return self._body.read(size)
+
+
+def write_compressed(stream: BinaryIO, audio: CompressedAudio, binary: bool = True) -> None:
+    """The writer for a `TableWriter`."""
+    if not binary:
+        raise SparsekitError("compressed audio has no text form; remove ',t' from the specifier")
+    audio.write(stream)
+
+
+def _read_pieces(stream: IO[bytes], size: int) -> Iterator[bytes]:
+    while piece := stream.read(min(size, _PIECE_BYTES)):
+        size -= len(piece)
+        yield piece
