@@ -44,15 +44,19 @@ class DiagGmm:
         """The mixture's mean, rounded to float32 so that float32 frames near it lose nothing when it is removed."""
         return (self.weights @ self.means / self.weights.sum()).astype(np.float32)
 
+    def log_densities_at(self, point: np.ndarray) -> np.ndarray:
+        """Each component's ln(weight * density) at one point, in float64."""
+        distances = (self.means.astype(np.float64) - point) ** 2 / self.variances
+        log_weights = np.log(np.maximum(self.weights, np.finfo(np.float32).tiny))
+        return log_weights - 0.5 * (distances + np.log(2 * np.pi * self.variances)).sum(axis=1)
+
     @cached_property
     def projection(self) -> np.ndarray:
         """The (C, 2D + 1) matrix that takes an expanded frame to ln(weight * density); float32 where that is safe."""
         means = self.means.astype(np.float64) - self.centre
-        distances = (means**2 / self.variances).sum(axis=1)
-        log_weights = np.log(np.maximum(self.weights, np.finfo(np.float32).tiny))
-        constants = log_weights - 0.5 * (distances + np.log(2 * np.pi * self.variances).sum(axis=1))
-        dtype = np.float32 if distances.max() < FLOAT32_CANCELLATION_LIMIT else np.float64
-        return np.column_stack([constants, means / self.variances, -0.5 / self.variances]).astype(dtype)
+        dtype = np.float32 if (means**2 / self.variances).sum(axis=1).max() < FLOAT32_CANCELLATION_LIMIT else np.float64
+        columns = [self.log_densities_at(self.centre), means / self.variances, -0.5 / self.variances]
+        return np.column_stack(columns).astype(dtype)
 
     def expanded_blocks(self, frames: np.ndarray) -> Iterator[np.ndarray]:
         """Yield cache-sized blocks of rows [1, y, y^2], where y is a frame less `centre`."""
@@ -71,12 +75,21 @@ class DiagGmm:
             expanded[:, self.dim + 1 :] = centred * centred
             yield expanded
 
-    def relative_densities(self, expanded: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return a block's weighted densities over each frame's largest (C, T), their sums and the log-likelihoods."""
+    def relative_densities(
+        self, expanded: np.ndarray, selection: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return a block's weighted densities over each frame's largest (C, T), their sums and the log-likelihoods.
+
+        `selection` (T, n) names the only components that each frame may use.
+        """
         densities = self.projection @ expanded.T
+        if selection is not None:
+            chosen = np.take_along_axis(densities, selection.T, axis=0)
+            densities.fill(-np.inf)
+            np.put_along_axis(densities, selection.T, chosen, axis=0)
         peaks = densities.max(axis=0)
         densities -= peaks
-        np.maximum(densities, LEAST_LOG_RATIO, out=densities)
+        np.clip(densities, LEAST_LOG_RATIO, 0, out=densities)
         np.exp(densities, out=densities)
         sums = np.ones(len(densities), densities.dtype) @ densities
         return densities, sums, peaks + np.log(sums)

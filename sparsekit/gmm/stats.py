@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sparsekit.errors import SparsekitError
 from sparsekit.gmm.diag import DiagGmm
 
 
@@ -20,20 +21,45 @@ class GmmStats:
         return GmmStats(self.counts + other.counts, self.sums + other.sums, self.squares + other.squares)
 
 
-def accumulate(gmm: DiagGmm, utterances: Iterable[np.ndarray]) -> tuple[GmmStats, float]:
-    """Run the E-step over matrices of frames; return the statistics and the total log-likelihood.
+class Accumulator:
+    """The E-step, an utterance at a time.
 
     No block spans two utterances, so the float32 products are the same however utterances are shared among jobs.
     """
-    moments = np.zeros(gmm.projection.shape)
-    log_likelihood = 0.0
+
+    def __init__(self, gmm: DiagGmm) -> None:
+        self.gmm = gmm
+        self.log_likelihood = 0.0
+        self._moments = np.zeros(gmm.projection.shape)
+
+    def add(self, frames: np.ndarray, weights: np.ndarray | None = None, selection: np.ndarray | None = None) -> None:
+        """Add frames (T, D), optionally with a weight (T,) and a selection of components (T, n) for each."""
+        for name, table in (("weights", weights), ("selections", selection)):
+            if table is not None and len(table) != len(frames):
+                raise SparsekitError(f"has {len(frames)} frames but {len(table)} {name}; make both from the same audio")
+        size = self.gmm.num_components
+        if selection is not None and not (selection.size and 0 <= selection.min() <= selection.max() < size):
+            raise SparsekitError(f"selects components outside the mixture's {size}; select again with this mixture")
+        rows = slice(0, 0)
+        for expanded in self.gmm.expanded_blocks(frames):
+            rows = slice(rows.stop, rows.stop + len(expanded))
+            chosen = None if selection is None else selection[rows]
+            densities, totals, log_likelihoods = self.gmm.relative_densities(expanded, chosen)
+            shares = 1 if weights is None else weights[rows]
+            expanded *= (shares / totals)[:, None]  # cheaper than normalising the densities, which outnumber these
+            self._moments += densities @ expanded
+            self.log_likelihood += float((shares * log_likelihoods).sum(dtype=np.float64))
+
+    def stats(self) -> GmmStats:
+        counts, first, second = np.split(self._moments, [1, self.gmm.dim + 1], axis=1)
+        centre = self.gmm.centre.astype(np.float64)
+        sums = first + counts * centre
+        return GmmStats(counts[:, 0].copy(), sums, second + centre * (first + sums))
+
+
+def accumulate(gmm: DiagGmm, utterances: Iterable[np.ndarray]) -> GmmStats:
+    """The statistics of some matrices of frames."""
+    accumulator = Accumulator(gmm)
     for frames in utterances:
-        for expanded in gmm.expanded_blocks(frames):
-            densities, totals, frame_likelihoods = gmm.relative_densities(expanded)
-            expanded /= totals[:, None]  # cheaper than normalising the densities, which outnumber these values
-            moments += densities @ expanded
-            log_likelihood += float(frame_likelihoods.sum(dtype=np.float64))
-    counts, first, second = np.split(moments, [1, gmm.dim + 1], axis=1)
-    centre = gmm.centre.astype(np.float64)
-    sums = first + counts * centre
-    return GmmStats(counts[:, 0], sums, second + centre * (first + sums)), log_likelihood
+        accumulator.add(frames)
+    return accumulator.stats()

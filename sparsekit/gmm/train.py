@@ -1,46 +1,80 @@
 """Maximum-likelihood training of a diagonal mixture: the M-step, splitting, and growth from one Gaussian."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 
 from sparsekit.errors import SparsekitError
 from sparsekit.gmm.diag import DiagGmm
 from sparsekit.gmm.stats import GmmStats, accumulate
 
-VARIANCE_FLOOR = 0.01  # as a share of each dimension's variance over all frames
 CONSTANT_COLUMN_VARIANCE = 1e-6
-MIN_WEIGHT = 1e-8
 SPLIT_DEVIATIONS = 0.2
-PASSES_PER_SIZE = 4
+PASSES_PER_SIZE = 8
 # While the mixture grows, its passes only place the components, and a sample of the frames does that as well.
 GROWTH_FRAMES_PER_COMPONENT = 100
 MIN_GROWTH_FRAMES = 5000
 
 
-def variance_floor(stats: GmmStats, share: float = VARIANCE_FLOOR) -> np.ndarray:
-    """Return that share of the variance of all frames, for each dimension; never zero."""
-    total = stats.counts.sum()
-    mean_square = stats.squares.sum(axis=0) / total
-    variances = mean_square - (stats.sums.sum(axis=0) / total) ** 2
-    constant = variances <= 1e-12 * mean_square  # all that is left is rounding
-    return np.where(constant, CONSTANT_COLUMN_VARIANCE, share * variances)
+@dataclass(frozen=True)
+class MStep:
+    """Re-estimation from statistics, by Kaldi's rules and with its defaults.
+
+    Attributes
+    ----------
+    min_gaussian_occupancy : Frames that a Gaussian needs to be updated
+    min_gaussian_weight : Weight that a Gaussian needs to be updated
+    min_variance : Floor on variances
+    relative_min_variance : A second floor, as a share of each dimension's variance over all frames
+    remove_low_count_gaussians : Remove the Gaussians that are not updated
+    """
+
+    min_gaussian_occupancy: float = 10.0
+    min_gaussian_weight: float = 1e-5
+    min_variance: float = 0.001
+    relative_min_variance: float = 0.0
+    remove_low_count_gaussians: bool = True
+
+    def _floor(self, stats: GmmStats) -> np.ndarray:
+        total = stats.counts.sum()
+        mean_square = stats.squares.sum(axis=0) / total
+        variances = mean_square - (stats.sums.sum(axis=0) / total) ** 2
+        floor = np.maximum(self.min_variance, self.relative_min_variance * variances)
+        is_rounding = floor <= 1e-14 * mean_square
+        return np.where(is_rounding, np.maximum(floor, CONSTANT_COLUMN_VARIANCE), floor)
+
+    def __call__(self, gmm: DiagGmm, stats: GmmStats, flags: str = "mvw") -> DiagGmm:
+        """Update the means, variances and weights whose letters are in `flags`."""
+        if stats.sums.shape != gmm.means.shape:
+            raise SparsekitError(
+                f"the statistics are of {stats.sums.shape} components and values, but the mixture is of "
+                f"{gmm.means.shape}; accumulate them with this mixture"
+            )
+        if stats.counts.sum() <= 0:
+            raise SparsekitError("the statistics hold no frames; accumulate them again")
+        shares = stats.counts / stats.counts.sum()
+        seen = (stats.counts > max(self.min_gaussian_occupancy, 0)) & (shares > self.min_gaussian_weight)
+        counts = np.where(seen, stats.counts, 1.0)[:, None]
+        found = stats.sums / counts
+        means = np.where(seen[:, None] & ("m" in flags), found, gmm.means)
+        spread = np.maximum(stats.squares / counts - found**2 + (found - means) ** 2, self._floor(stats))
+        variances = np.where(seen[:, None] & ("v" in flags), spread, gmm.variances)
+        weights = np.maximum(shares, self.min_gaussian_weight) if "w" in flags else gmm.weights
+        kept = seen | (not self.remove_low_count_gaussians)
+        kept[-1] |= not kept.any()
+        return DiagGmm(weights[kept] / weights[kept].sum(), means[kept], variances[kept])
 
 
-def reestimate(gmm: DiagGmm, stats: GmmStats, *, floor: np.ndarray | float, min_count: float = 1e-3) -> DiagGmm:
-    """Run the M-step. A component with at most `min_count` frames keeps its mean and variance."""
-    seen = (stats.counts > min_count)[:, None]
-    counts = np.where(seen, stats.counts[:, None], 1.0)
-    means = np.where(seen, stats.sums / counts, gmm.means)
-    variances = np.where(seen, np.maximum(stats.squares / counts - means**2, floor), gmm.variances)
-    weights = np.maximum(stats.counts / stats.counts.sum(), MIN_WEIGHT)
-    return DiagGmm(weights / weights.sum(), means, variances)
+# Whatever the frames' scale and number, this keeps every component and floors variances at 1% of the overall ones.
+SCALE_FREE = MStep(1e-3, 1e-8, min_variance=0.0, relative_min_variance=0.01, remove_low_count_gaussians=False)
 
 
-def split(gmm: DiagGmm, num_components: int, rng: np.random.Generator) -> DiagGmm:
+def split(gmm: DiagGmm, num_components: int, rng: np.random.Generator, deviations: float = SPLIT_DEVIATIONS) -> DiagGmm:
     """Halve the heaviest components until there are `num_components`, moving the halves apart at random."""
     while gmm.num_components < num_components:
         heaviest = np.argsort(-gmm.weights, kind="stable")[: num_components - gmm.num_components]
         heaviest = heaviest[gmm.weights[heaviest] >= gmm.weights.max() / 2]
-        shifts = SPLIT_DEVIATIONS * np.sqrt(gmm.variances[heaviest]) * rng.choice([-1, 1], (len(heaviest), gmm.dim))
+        shifts = deviations * np.sqrt(gmm.variances[heaviest]) * rng.choice([-1, 1], (len(heaviest), gmm.dim))
         weights, means = gmm.weights.copy(), gmm.means.copy()
         weights[heaviest] /= 2
         means[heaviest] -= shifts
@@ -52,10 +86,17 @@ def split(gmm: DiagGmm, num_components: int, rng: np.random.Generator) -> DiagGm
     return gmm
 
 
-def train_gmm(frames: np.ndarray, num_components: int, *, seed: int = 0, num_iters: int = 10) -> DiagGmm:
+def train_gmm(
+    frames: np.ndarray,
+    num_components: int,
+    *,
+    seed: int = 0,
+    num_iters: int = 10,
+    update: MStep = SCALE_FREE,
+) -> DiagGmm:
     """Fit a mixture to frames (T, D): double it from one Gaussian, then run `num_iters` passes of EM at full size.
 
-    The result is finite and has `num_components` components, even on one frame or on constant columns.
+    By default the result is finite and has `num_components` components, even on one frame or on constant columns.
     """
     if num_components < 1:
         raise SparsekitError(f"a mixture needs at least 1 component, not {num_components}")
@@ -64,20 +105,24 @@ def train_gmm(frames: np.ndarray, num_components: int, *, seed: int = 0, num_ite
     if not np.isfinite(frames).all():
         raise SparsekitError("the frames hold NaN or infinite values; compute the features again")
     rng = np.random.default_rng(seed)
+    grow = replace(update, min_gaussian_occupancy=SCALE_FREE.min_gaussian_occupancy, remove_low_count_gaussians=False)
     mean = frames.mean(axis=0, dtype=np.float64, keepdims=True)
-    gmm = DiagGmm(np.ones(1), mean, np.ones_like(mean))
-    stats, _ = accumulate(gmm, [frames])
-    floor = variance_floor(stats)
-    gmm = reestimate(gmm, stats, floor=floor)
+    gmm = _run_em(DiagGmm(np.ones(1), mean, np.ones_like(mean)), frames, 1, grow)
     order = rng.permutation(len(frames))
     while gmm.num_components < num_components:
         gmm = split(gmm, min(2 * gmm.num_components, num_components), rng)
         sample = frames[order[: max(MIN_GROWTH_FRAMES, GROWTH_FRAMES_PER_COMPONENT * gmm.num_components)]]
-        gmm = _run_em(gmm, sample, PASSES_PER_SIZE, floor)
-    return _run_em(gmm, frames, num_iters, floor)
+        gmm = _run_em(gmm, sample, PASSES_PER_SIZE, grow)
+    return _run_em(gmm, frames, num_iters, update)
 
 
-def _run_em(gmm: DiagGmm, frames: np.ndarray, num_iters: int, floor: np.ndarray) -> DiagGmm:
+def _run_em(gmm: DiagGmm, frames: np.ndarray, num_iters: int, update: MStep) -> DiagGmm:
     for _ in range(num_iters):
-        gmm = reestimate(gmm, accumulate(gmm, [frames])[0], floor=floor)
+        gmm = update(gmm, accumulate(gmm, [frames]))
     return gmm
+
+
+def size_for(num_frames: int, limit: int, frames_per_component: int) -> int:
+    """`limit` if that leaves each component enough frames, or else the largest power of two that does."""
+    affordable = max(1, num_frames // frames_per_component)
+    return limit if affordable >= limit else 1 << (affordable.bit_length() - 1)
