@@ -35,15 +35,16 @@ class MStep:
     relative_min_variance: float = 0.0
     remove_low_count_gaussians: bool = True
 
-    def _floor(self, stats: GmmStats) -> np.ndarray:
+    def floor(self, stats: GmmStats) -> np.ndarray:
+        """The least variance of each dimension; never zero."""
         total = stats.counts.sum()
         mean_square = stats.squares.sum(axis=0) / total
         variances = mean_square - (stats.sums.sum(axis=0) / total) ** 2
         floor = np.maximum(self.min_variance, self.relative_min_variance * variances)
-        is_rounding = floor <= 1e-14 * mean_square
+        is_rounding = floor <= 1e-14 * mean_square + 1e-20
         return np.where(is_rounding, np.maximum(floor, CONSTANT_COLUMN_VARIANCE), floor)
 
-    def __call__(self, gmm: DiagGmm, stats: GmmStats, flags: str = "mvw") -> DiagGmm:
+    def __call__(self, gmm: DiagGmm, stats: GmmStats, flags: str = "mvw", floor: np.ndarray | None = None) -> DiagGmm:
         """Update the means, variances and weights whose letters are in `flags`."""
         if stats.sums.shape != gmm.means.shape:
             raise SparsekitError(
@@ -57,7 +58,8 @@ class MStep:
         counts = np.where(seen, stats.counts, 1.0)[:, None]
         found = stats.sums / counts
         means = np.where(seen[:, None] & ("m" in flags), found, gmm.means)
-        spread = np.maximum(stats.squares / counts - found**2 + (found - means) ** 2, self._floor(stats))
+        floor = self.floor(stats) if floor is None else floor
+        spread = np.maximum(stats.squares / counts - found**2 + (found - means) ** 2, floor)
         variances = np.where(seen[:, None] & ("v" in flags), spread, gmm.variances)
         weights = np.maximum(shares, self.min_gaussian_weight) if "w" in flags else gmm.weights
         kept = seen | (not self.remove_low_count_gaussians)
@@ -107,18 +109,21 @@ def train_gmm(
     rng = np.random.default_rng(seed)
     grow = replace(update, min_gaussian_occupancy=SCALE_FREE.min_gaussian_occupancy, remove_low_count_gaussians=False)
     mean = frames.mean(axis=0, dtype=np.float64, keepdims=True)
-    gmm = _run_em(DiagGmm(np.ones(1), mean, np.ones_like(mean)), frames, 1, grow)
+    gmm = DiagGmm(np.ones(1), mean, np.ones_like(mean))
+    stats = accumulate(gmm, [frames])
+    floor = update.floor(stats)
+    gmm = grow(gmm, stats, floor=floor)
     order = rng.permutation(len(frames))
     while gmm.num_components < num_components:
         gmm = split(gmm, min(2 * gmm.num_components, num_components), rng)
         sample = frames[order[: max(MIN_GROWTH_FRAMES, GROWTH_FRAMES_PER_COMPONENT * gmm.num_components)]]
-        gmm = _run_em(gmm, sample, PASSES_PER_SIZE, grow)
-    return _run_em(gmm, frames, num_iters, update)
+        gmm = _run_em(gmm, sample, PASSES_PER_SIZE, grow, floor)
+    return _run_em(gmm, frames, num_iters, update, floor)
 
 
-def _run_em(gmm: DiagGmm, frames: np.ndarray, num_iters: int, update: MStep) -> DiagGmm:
+def _run_em(gmm: DiagGmm, frames: np.ndarray, num_iters: int, update: MStep, floor: np.ndarray) -> DiagGmm:
     for _ in range(num_iters):
-        gmm = update(gmm, accumulate(gmm, [frames]))
+        gmm = update(gmm, accumulate(gmm, [frames]), floor=floor)
     return gmm
 
 
