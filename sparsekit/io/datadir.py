@@ -1,17 +1,19 @@
 """Kaldi data directories in memory: read, subset, split and write, always in byte order."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Self
 
 from sparsekit.errors import SparsekitError
 from sparsekit.io.streams import PathLike, atomic_directory
-from sparsekit.io.text import parse_number, read_lines, read_map, write_lines, write_map
+from sparsekit.io.text import format_seconds, parse_number, read_lines, read_map, write_lines, write_map
 
 _TABLE_PATTERNS = ("utt2*", "spk2*", "reco2*", "segments", "text", "wav.scp", "feats.scp", "vad.scp", "cmvn.scp")
 _VERBATIM_TABLES = ("wav.scp", "feats.scp", "vad.scp", "cmvn.scp")
-_UNKEYED_FILES = ("frame_shift", "corpus")
+_UNKEYED_FILES = ("frame_shift", "corpus", "sample_rate")
+_MADE_MARK = ".made_by_sparsekit"
 
 
 class Segment(NamedTuple):
@@ -32,6 +34,11 @@ def parse_segment(value: str, place: str) -> Segment:
     if start < 0 or (end <= start and end != -1):
         raise SparsekitError(f"{place}: runs from {start} to {end} s; the end must follow the start, or be -1")
     return Segment(fields[0], start, end, int(fields[3]) if fields[3:] else None)
+
+
+def format_segment(segment: Segment) -> str:
+    channel = "" if segment.channel is None else f" {segment.channel}"
+    return f"{segment.recording} {format_seconds(segment.start)} {format_seconds(segment.end)}{channel}"
 
 
 def read_segments(path: PathLike) -> dict[str, Segment]:
@@ -137,6 +144,20 @@ class DataDir:
         for file in stale:
             if file.name not in (*self.tables, "spk2utt"):
                 file.unlink()
+
+
+@contextmanager
+def replace_data_dir(path: PathLike, *, sources: Iterable[PathLike] = ()) -> Iterator[Path]:
+    """Fill a folder that then replaces `path`. That may only be new, empty, or what an earlier call made."""
+    target = Path(path)
+    for source in sources:
+        if Path(source).resolve().is_relative_to(target.resolve()):
+            raise SparsekitError(f"{path}: would overwrite its own input, {source}; name another folder")
+    if target.exists() and any(target.iterdir()) and not (target / _MADE_MARK).exists():
+        raise SparsekitError(f"{path}: holds files that sparsekit did not make; move them, or name another folder")
+    with atomic_directory(target) as folder:
+        (folder / _MADE_MARK).touch()
+        yield folder
 
 
 def _balanced_runs(groups: list[list[str]], parts: int) -> Iterator[list[str]]:

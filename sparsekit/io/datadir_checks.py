@@ -27,7 +27,9 @@ def load_data_dir(path: PathLike, *, speaker_order: bool = True) -> DataDir:
     for name, table in data.tables.items():
         kind = data.key_kind(name)
         if missing := expected[kind] - table.keys():
-            raise SparsekitError(f"{path}/{name}: lacks {min(missing)} ({len(missing)} in all); add it or {_mend(path)}")
+            raise SparsekitError(
+                f"{path}/{name}: lacks {min(missing)} ({len(missing)} in all); add it or {_mend(path)}"
+            )
         if extra := table.keys() - expected[kind]:
             raise SparsekitError(f"{path}/{name}: {min(extra)} is no {kind} here ({len(extra)} in all); {_mend(path)}")
     if speaker_order:
@@ -110,7 +112,9 @@ def keep_complete(data: DataDir) -> DataDir:
     if not fixed.utt2spk:
         raise SparsekitError(f"{data.path}: no utterance is in every file; check that they use the same ids")
     expected = fixed.keys_of(fixed.utt2spk)
-    fixed.tables = {name: table for name, table in fixed.tables.items() if table.keys() == expected[fixed.key_kind(name)]}
+    fixed.tables = {
+        name: table for name, table in fixed.tables.items() if table.keys() == expected[fixed.key_kind(name)]
+    }
     _check_values(fixed)
     return fixed
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sparsekit.errors import SparsekitError
-from sparsekit.io.streams import PathLike
-from sparsekit.io.text import parse_number, read_lines, write_lines
+from sparsekit.io.streams import PathLike, walk_files
+from sparsekit.io.text import format_seconds, parse_number, read_lines, write_lines
 
 Lexicon = dict[str, list[tuple[str, ...]]]
 
@@ -44,7 +44,11 @@ def read_ctm(path: PathLike) -> list[TimedLabel]:
 
 
 def write_ctm(path: PathLike, labels: Iterable[TimedLabel]) -> None:
-    write_lines(path, (f"{x.recording} 1 {x.start:.3f} {x.end - x.start:.3f} {x.label}" for x in sorted(labels)))
+    lines = (
+        f"{recording} 1 {format_seconds(start)} {format_seconds(end - start)} {label}"
+        for recording, start, end, label, _ in sorted(labels)
+    )
+    write_lines(path, lines)
 
 
 def read_audacity(path: Path) -> Iterator[TimedLabel]:
@@ -79,7 +83,7 @@ def read_textgrid(path: Path, tier: str = "") -> Iterator[TimedLabel]:
 
 def read_label_folder(folder: Path, tier: str = "") -> list[TimedLabel]:
     """Read every TextGrid and Audacity `.txt` under a folder; each is named after its recording."""
-    files = sorted(file for file in folder.rglob("*") if file.is_file() and not file.name.startswith("."))
+    files = walk_files(folder)
     grids = [file for file in files if file.suffix.lower() == ".textgrid"]
     if grids:  # then any .txt files beside them are transcripts
         return [label for file in grids for label in read_textgrid(file, tier)]

@@ -6,6 +6,9 @@ return a cut vector.
 
 import math
 import struct
+import tempfile
+import weakref
+from collections.abc import Iterable
 from io import BufferedReader
 from typing import BinaryIO
 
@@ -114,6 +117,29 @@ def read_words(stream: BufferedReader) -> list[str]:
         raise SparsekitError("is not UTF-8 text; save it as UTF-8") from None
 
 
+class SpooledMatrix:
+    """A float32 matrix too large for memory, gathered from blocks of rows in a temporary file until it is written."""
+
+    ndim, dtype = 2, np.dtype("<f4")
+
+    def __init__(self, blocks: Iterable[np.ndarray]) -> None:
+        self._file = tempfile.SpooledTemporaryFile(1 << 25)  # noqa: SIM115 (it lives as long as the matrix)
+        weakref.finalize(self, self._file.close)
+        self.shape, self.size = (0, 0), 0
+        for block in blocks:
+            self._file.write(np.ascontiguousarray(block, self.dtype).data)
+            self.shape, self.size = (self.shape[0] + len(block), block.shape[1]), self.size + block.size
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: slice) -> np.ndarray:
+        start, stop, _ = rows.indices(len(self))
+        row_bytes = self.shape[1] * self.dtype.itemsize
+        self._file.seek(start * row_bytes)
+        return np.frombuffer(self._file.read((stop - start) * row_bytes), self.dtype).reshape(-1, self.shape[1])
+
+
 def write_array(stream: BinaryIO, array: np.ndarray, binary: bool = True) -> None:
     """Write a matrix or vector as it is, never compressed, so that zeros stay zeros."""
     if binary:
@@ -143,7 +169,8 @@ def write_text_array(stream: BinaryIO, array: np.ndarray) -> None:
     row_format = number * array.shape[-1]
     if array.ndim == 2 and array.size:
         stream.write(b" [")
-        stream.writelines(b"\n  " + row_format % tuple(row.tolist()) for row in array)
+        for start in range(0, len(array), _WRITE_ROWS):
+            stream.writelines(b"\n  " + row_format % tuple(row.tolist()) for row in array[start : start + _WRITE_ROWS])
         stream.write(b"]\n")
     else:
         row = row_format % tuple(array.tolist()) if array.size else b""

@@ -174,3 +174,14 @@ def read_exactly(stream: BinaryIO, size: int) -> bytes | bytearray:
     if len(data) < size:
         raise SparsekitError(f"ends after {len(data)} of {size} bytes; the file was cut short, so make it again")
     return data
+
+
+def walk_files(root: PathLike) -> list[Path]:
+    """Every file under a folder, sorted, through links, without hidden files and folders."""
+    files, seen = [], set()
+    for folder, folders, names in os.walk(root, followlinks=True):
+        seen.add(os.path.realpath(folder))
+        unseen = (name for name in folders if os.path.realpath(os.path.join(folder, name)) not in seen)
+        folders[:] = sorted(name for name in unseen if not name.startswith("."))
+        files += [Path(folder, name) for name in sorted(names) if not name.startswith(".")]
+    return files

@@ -104,10 +104,12 @@ class RandomAccessTable(Generic[T]):
     With the options `s,cs` or `o`, an archive in the order of the lookups takes constant memory.
     """
 
-    def __init__(self, rspecifier: str, read: Callable[[BufferedReader], T]) -> None:
+    def __init__(
+        self, rspecifier: str, read: Callable[[BufferedReader], T], *, load: Callable[[str], T] | None = None
+    ) -> None:
         self.name = rspecifier
         self._specifier = parse_rspecifier(rspecifier)
-        self._read = read
+        self._open = load or (lambda value: read_object(value, read))
         is_script = self._specifier.kind == "scp"
         self._script = {key: value for _, key, value in read_script(self._specifier.target)} if is_script else {}
         self._unread = iter(()) if is_script else read_table(rspecifier, read)
@@ -139,7 +141,7 @@ class RandomAccessTable(Generic[T]):
     def _load(self, key: str) -> T | None:
         try:
             with located(f"{self.name}: {key}"):
-                return read_object(self._script[key], self._read)
+                return self._open(self._script[key])
         except SparsekitError as error:
             if not self._specifier.permissive:
                 raise

@@ -61,6 +61,11 @@ def parse_number(word: str, place: str) -> float:
     return value
 
 
+def format_seconds(seconds: float) -> str:
+    """A time to better than a sample, with no needless zeros."""
+    return f"{seconds:.7f}".rstrip("0").rstrip(".")
+
+
 def write_lines(path: PathLike, lines: Iterable[str]) -> None:
     with atomic_file(path) as stream:
         stream.writelines(f"{line}\n".encode() for line in lines)

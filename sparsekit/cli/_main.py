@@ -1,0 +1,88 @@
+"""The `sparsekit` command: finds a binary by its name, imports only that, and turns faults into one line."""
+
+import importlib
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from types import FrameType
+
+from sparsekit import __version__
+from sparsekit.errors import SparsekitError
+
+_FOLDER = os.path.dirname(__file__)
+
+
+def binaries() -> list[str]:
+    files = (name for name in os.listdir(_FOLDER) if name.endswith(".py") and not name.startswith("_"))
+    return sorted(name.removesuffix(".py").replace("_", "-") for name in files)
+
+
+def summary(binary: str) -> str:
+    """The first line of a binary's docstring, read without importing it."""
+    with open(os.path.join(_FOLDER, f"{binary.replace('-', '_')}.py"), encoding="utf-8") as source:
+        return source.readline().strip().strip('"')
+
+
+def _overview() -> str:
+    listed = "\n".join(f"  {name:28}{summary(name)}" for name in binaries())
+    return f"usage: sparsekit <binary> [options] <arguments>\n\n{listed}\n\nEach binary's --help has an example."
+
+
+def _run(name: str, argv: Sequence[str]) -> int:
+    import logging
+
+    from sparsekit.cli._options import Parser
+
+    if name not in binaries():
+        import difflib
+
+        nearest = "".join(f"did you mean {match}? " for match in difflib.get_close_matches(name, binaries(), 1))
+        raise SparsekitError(f"no such binary; {nearest}'sparsekit --help' lists them")
+    module = importlib.import_module(f"sparsekit.cli.{name.replace('-', '_')}")
+    parser = Parser(name, module.__doc__)
+    module.add_arguments(parser)
+    args = parser.parse(argv)
+    logging.basicConfig(format=f"{name}: %(message)s", stream=sys.stderr, force=True)
+    logging.getLogger("sparsekit").setLevel(logging.INFO)
+    if args.print_args:
+        print("sparsekit", name, *argv, file=sys.stderr)
+    try:
+        return module.run(args) or 0
+    except Exception:
+        if args.verbose > 0:
+            logging.exception("Where it failed:")
+        raise
+
+
+def _terminate(number: int, frame: FrameType | None) -> None:
+    raise SystemExit(128 + number)  # unwinds, so that partial files are removed and children stopped
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a binary and return its exit status."""
+    if argv is None:
+        argv = sys.argv[1:]
+        signal.signal(signal.SIGTERM, _terminate)
+        # Once glibc has freed one block this large it keeps smaller ones for reuse, instead of handing each
+        # temporary array back to the kernel. That takes a third off the time of a streaming binary.
+        bytes(31 << 20)
+    if not argv or argv[0] in ("-h", "--help", "--version"):
+        print(__version__ if "--version" in argv else _overview())
+        return 0 if argv else 1
+    try:
+        return _run(argv[0], argv[1:])
+    except SparsekitError as error:
+        message = str(error)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again on exit
+        return 128 + signal.SIGPIPE
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        message = f"{place}{error.strerror or error}; check the path, its permissions and the free space"
+    except MemoryError:
+        message = "ran out of memory; split the input or allow more"
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    print(f"{argv[0]}: {' '.join(message.splitlines())}", file=sys.stderr)
+    return 1

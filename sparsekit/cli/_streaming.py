@@ -1,0 +1,66 @@
+"""What binaries that stream entries share: counting, progress, and the rule for too many skips."""
+
+import logging
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
+
+import numpy as np
+
+from sparsekit.errors import SparsekitError, located
+from sparsekit.io.objects import read_features
+from sparsekit.io.tables import read_table
+from sparsekit.io.writer import TableWriter
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+MAX_SKIPPED_SHARE = 0.05
+
+
+class Tally:
+    """Counts entries that were written, and valid ones that could not be used."""
+
+    def __init__(self) -> None:
+        self.written = self.skipped = 0
+
+    def skip(self, key: str, reason: str) -> None:
+        log.warning("%s: %s; skipped", key, reason)
+        self.skipped += 1
+
+    def check(self, source: str) -> None:
+        """Call this before the output is closed, so that a failure leaves none."""
+        total = self.written + self.skipped
+        if not total:
+            raise SparsekitError(f"{source}: has no entries; check what made it")
+        if self.skipped > MAX_SKIPPED_SHARE * total:
+            raise SparsekitError(
+                f"{source}: {self.skipped} of {total} entries were skipped, over {MAX_SKIPPED_SHARE:.0%}; "
+                "mend or remove those named above"
+            )
+        log.info("Wrote %d entries, skipped %d", self.written, self.skipped)
+
+
+def progress(items: Iterable[T], total: int | None = None, unit: str = "utt") -> Iterator[T]:
+    """Show a progress bar, on a terminal only."""
+    if not sys.stderr.isatty():
+        return iter(items)
+    from tqdm import tqdm
+
+    return iter(tqdm(items, total=total, unit=unit, delay=1, leave=False))
+
+
+def map_features(rspecifier: str, wspecifier: str, transform: Callable[[str, np.ndarray], np.ndarray | None]) -> None:
+    """Write `transform(key, features)` for each entry of a table that has frames, unless it is None."""
+    tally = Tally()
+    with TableWriter(wspecifier) as writer:
+        for key, features in progress(read_table(rspecifier, read_features)):
+            if not len(features):
+                tally.skip(key, "has no frames")
+                continue
+            with located(f"{rspecifier}: {key}"):
+                result = transform(key, features)
+            if result is not None:
+                writer[key] = result
+                tally.written += 1
+        tally.check(rspecifier)

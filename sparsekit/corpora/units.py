@@ -1,0 +1,127 @@
+"""From utterances and timed labels to a data directory with one entry a unit."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+
+from sparsekit.corpora.recordings import MAX_OVERSHOOT
+from sparsekit.corpora.timit import fold_phone
+from sparsekit.errors import SparsekitError
+from sparsekit.io.datadir import DataDir, Segment, format_segment
+from sparsekit.io.labels import TimedLabel
+
+log = logging.getLogger(__name__)
+
+E_SET = tuple("BCDEGPTVZ")
+
+# Each gives a label's class, or None where it is not part of the task.
+CLASS_SETS: dict[str, Callable[[TimedLabel], str | None]] = {
+    "all": lambda unit: unit.label,
+    "eset": lambda unit: unit.label.upper() if unit.label.upper() in E_SET else None,
+    "timit39": lambda unit: fold_phone(unit, 39),
+    "timit48": lambda unit: fold_phone(unit, 48),
+}
+
+
+def _stretches(data: DataDir) -> dict[str, Segment]:
+    """Each utterance's place in its recording, which gets back the name that the corpus gave it."""
+    durations, names = data.table("utt2dur"), {} if "segments" in data.tables else data.tables.get("utt2name", {})
+    if len(set(names.values())) < len(names):
+        names = {}
+    return {
+        key: segment._replace(recording=names.get(key, segment.recording), end=segment.start + float(durations[key]))
+        for key, segment in data.segments.items()
+    }
+
+
+def _unit_dir(data: DataDir, stretches: dict[str, Segment], units: dict[str, tuple[str, Segment, str]]) -> DataDir:
+    """`units` maps a key to its utterance, its place and its class."""
+    sources = data.segments
+    tables = {name: table for name, table in data.tables.items() if name.startswith("spk2")}
+    tables["wav.scp"] = {stretches[key].recording: data.tables["wav.scp"][sources[key].recording] for key in sources}
+    tables["segments"] = {key: format_segment(place) for key, (_, place, _) in units.items()}
+    tables["text"] = {key: label for key, (_, _, label) in units.items()}
+    for name in {"utt2spk", "utt2part"} & data.tables.keys():
+        tables[name] = {key: data.tables[name][utterance] for key, (utterance, _, _) in units.items()}
+    return DataDir(tables, dict(data.notes), data.path).subset(units)
+
+
+def whole_utterances(data: DataDir, classes: str) -> DataDir:
+    """Each utterance is a unit, and its text is the label."""
+    stretches, units = _stretches(data), {}
+    for key, text in data.table("text").items():
+        if len(text.split()) != 1:
+            raise SparsekitError(
+                f"{data.path}/text: {key} has {len(text.split())} words; give one label an utterance, "
+                "or pass unit times with --ctm"
+            )
+        if label := CLASS_SETS[classes](TimedLabel(key, 0, 0, text)):
+            units[key] = key, stretches[key], label
+    return _unit_dir(data, stretches, units)
+
+
+def cut_units(data: DataDir, labels: Iterable[TimedLabel], classes: str, widen: float) -> DataDir:
+    """Make a unit of each label of the task, widened by `widen` seconds a side within its utterance."""
+    stretches, units = _stretches(data), {}
+    counts: Counter[str] = Counter()
+    for key, unit in sorted(_placed(stretches, labels), key=lambda placed: (placed[0], placed[1][1:4])):
+        if label := CLASS_SETS[classes](unit):
+            whole = stretches[key]
+            if unit.start >= whole.end or unit.end > whole.end + MAX_OVERSHOOT:
+                raise SparsekitError(
+                    f"{unit.place}: '{unit.label}' ends at {unit.end:g} s, but {key} at {whole.end:g} s; "
+                    "times are in seconds, and a CTM's fourth field is a duration"
+                )
+            counts[key] += 1
+            place = whole._replace(start=max(unit.start - widen, whole.start), end=min(unit.end + widen, whole.end))
+            units[f"{key}-{counts[key]:04d}"] = key, place, label
+    return _unit_dir(data, stretches, units)
+
+
+def _placed(stretches: dict[str, Segment], labels: Iterable[TimedLabel]) -> Iterator[tuple[str, TimedLabel]]:
+    """Find each label's utterance, and count its times from the recording's start. It may name either."""
+    within: dict[str, list[str]] = {}
+    for key, stretch in stretches.items():
+        within.setdefault(stretch.recording, []).append(key)
+    homeless: list[TimedLabel] = []
+    seen: set[tuple[str, float, float, str]] = set()
+    for unit in labels:
+        if unit[:4] in seen:
+            raise SparsekitError(f"{unit.place}: repeats an earlier line for {unit.recording}; keep one")
+        seen.add(unit[:4])
+        if whole := stretches.get(unit.recording):
+            yield unit.recording, unit._replace(start=unit.start + whole.start, end=unit.end + whole.start)
+            continue
+        keys, middle = within.get(unit.recording, []), (unit.start + unit.end) / 2
+        is_whole_recording = len(keys) == 1 and stretches[keys[0]].start == 0
+        keys = (
+            keys if is_whole_recording else [key for key in keys if stretches[key].start <= middle < stretches[key].end]
+        )
+        if keys:
+            yield keys[0], unit
+        else:
+            homeless.append(unit)
+    if homeless:
+        message = (
+            f"{homeless[0].place}: {homeless[0].recording} is not in the corpus ({len(homeless)} of {len(seen)} labels)"
+        )
+        if len(homeless) == len(seen):
+            raise SparsekitError(f"{message}; labels must name its recordings, such as {next(iter(within))}")
+        log.warning("%s; those are left out", message)
+
+
+def frequent_classes(units: DataDir, min_count: int) -> DataDir:
+    """Keep the classes with at least `min_count` units."""
+    counts = Counter(units.tables["text"].values())
+    kept = {label for label, count in counts.items() if count >= min_count}
+    if len(kept) < 2:
+        commonest = ", ".join(f"{label} {count}" for label, count in counts.most_common(3)) or "there are no units"
+        raise SparsekitError(
+            f"{units.path}: {len(kept)} classes have {min_count} units or more ({commonest}), and two are needed; "
+            "lower --min-count or check the labels"
+        )
+    frequent = units.subset(key for key, label in units.tables["text"].items() if label in kept)
+    if len(kept) < len(counts):
+        left_out = len(units.utt2spk) - len(frequent.utt2spk)
+        log.info("Left out %d classes with under %d units (%d units)", len(counts) - len(kept), min_count, left_out)
+    return frequent

@@ -1,0 +1,79 @@
+"""Cutting samples into frames, by Kaldi's rules."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from sparsekit.errors import SparsekitError
+
+MAX_FRAME_SAMPLES = 1 << 14
+
+
+@dataclass(frozen=True)
+class Framing:
+    """Where frames lie.
+
+    Attributes
+    ----------
+    sample_frequency : Sample rate of the audio, in Hz
+    frame_length : Frame length, in milliseconds
+    frame_shift : Frame shift, in milliseconds
+    snip_edges : Keep only frames that fit whole; if false, mirror the edges and give one frame a shift
+    """
+
+    sample_frequency: float = 16000.0
+    frame_length: float = 25.0
+    frame_shift: float = 10.0
+    snip_edges: bool = True
+
+    def __post_init__(self) -> None:
+        if not (2 <= self.length <= MAX_FRAME_SAMPLES and 1 <= self.shift <= MAX_FRAME_SAMPLES):
+            raise SparsekitError(
+                f"frames of {self.length} samples every {self.shift} are outside 2 to {MAX_FRAME_SAMPLES}; "
+                "give --frame-length and --frame-shift in milliseconds"
+            )
+
+    @property
+    def length(self) -> int:
+        """Samples in a frame."""
+        return int(self.sample_frequency * 0.001 * self.frame_length)
+
+    @property
+    def shift(self) -> int:
+        """Samples from one frame to the next."""
+        return int(self.sample_frequency * 0.001 * self.frame_shift)
+
+    def whole_frames(self, num_samples: int) -> int:
+        return max(0, 1 + (num_samples - self.length) // self.shift)
+
+    def view(self, samples: np.ndarray) -> np.ndarray:
+        """The whole frames of a signal as rows, without a copy."""
+        step = samples.strides[0]
+        shape = (self.whole_frames(len(samples)), self.length)
+        return np.lib.stride_tricks.as_strided(samples, shape, (step * self.shift, step), writeable=False)
+
+    def runs(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        """Regroup a recording's blocks into overlapping runs, whose whole frames are the recording's frames."""
+        pending, skip = np.zeros(0, np.float32), 0
+        for block in blocks if self.snip_edges else self._mirrored(blocks):
+            block, skip = block[skip:], max(0, skip - len(block))
+            pending = np.concatenate([pending, block]) if len(pending) else block
+            if used := self.whole_frames(len(pending)) * self.shift:
+                yield pending
+                pending, skip = pending[used:], max(0, used - len(pending))
+
+    def _mirrored(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        def padded(samples: np.ndarray, before: int, after: int) -> np.ndarray:
+            samples = np.pad(samples, (max(before, 0), max(after, 0)), "symmetric")
+            return samples[max(-before, 0) : len(samples) + min(after, 0)]
+
+        lead = before = self.length // 2 - self.shift // 2
+        held, total, reach = np.zeros(0, np.float32), 0, self.length + self.shift
+        for block in blocks:
+            held, total = np.concatenate([held, block]), total + len(block)
+            if len(held) > 2 * reach:
+                yield padded(held[:-reach], before, 0)
+                held, before = held[-reach:], 0
+        if count := (total + self.shift // 2) // self.shift:
+            yield padded(held, before, (count - 1) * self.shift + self.length - lead - total)

@@ -1,0 +1,199 @@
+"""Kaldi's fbank, MFCC and PLP features. Samples are on the 16-bit scale; results are float32, a frame a row."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sparsekit.errors import SparsekitError
+from sparsekit.features.spectrum import EPSILON, MelSpectrum, inverse_mel
+
+_BATCH_SAMPLES = 1 << 19
+
+
+@dataclass(frozen=True)
+class FrontEnd(MelSpectrum):
+    """Features made from mel bands.
+
+    Attributes
+    ----------
+    use_energy : Give each frame's log energy as the first value
+    htk_compat : Put the energy or C0 last, as HTK does
+    """
+
+    use_energy: bool = True
+    htk_compat: bool = False
+
+    def _columns(self, samples: np.ndarray) -> np.ndarray:
+        """Features of the whole frames as columns, with padding after them."""
+        raise NotImplementedError
+
+    def compute(self, samples: np.ndarray) -> np.ndarray:
+        """Features of one recording, of shape (frames, values). One shorter than a frame gives no rows."""
+        return self.compute_blocks(samples[at : at + _BATCH_SAMPLES] for at in range(0, len(samples), _BATCH_SAMPLES))
+
+    def compute_blocks(self, blocks: Iterable[np.ndarray]) -> np.ndarray:
+        """Features of one recording that arrives in blocks of samples."""
+        return next(self.compute_many([("", blocks)]))[1]
+
+    def compute_many(self, recordings: Iterable[tuple[str, Iterable[np.ndarray]]]) -> Iterator[tuple[str, np.ndarray]]:
+        """Stream (key, features) for (key, blocks of samples). Short recordings are computed together."""
+        waiting: list[tuple[str, list[np.ndarray]]] = []
+        batch: list[tuple[np.ndarray, list[np.ndarray]]] = []
+        size = 0
+        for key, blocks in recordings:
+            pieces: list[np.ndarray] = []
+            waiting.append((key, pieces))
+            for run in self.runs(blocks):
+                batch.append((run, pieces))
+                size += len(run)
+                if size >= _BATCH_SAMPLES:
+                    self._compute_batch(batch)
+                    yield from self._joined(waiting[:-1])
+                    waiting, batch, size = waiting[-1:], [], 0
+        self._compute_batch(batch)
+        yield from self._joined(waiting)
+
+    def _compute_batch(self, batch: list[tuple[np.ndarray, list[np.ndarray]]]) -> None:
+        """Lay the runs end to end, each starting on a frame, and append each run's features to its list."""
+        starts = np.cumsum([0, *(-(-len(run) // self.shift) for run, _ in batch)]).tolist()
+        samples = np.zeros(starts[-1] * self.shift, np.float32)
+        for (run, _), start in zip(batch, starts, strict=False):
+            samples[start * self.shift :][: len(run)] = run
+        features = self._columns(samples).T
+        for (run, pieces), start in zip(batch, starts, strict=False):
+            pieces.append(features[start : start + self.whole_frames(len(run))].copy())
+
+    def _joined(self, finished: list[tuple[str, list[np.ndarray]]]) -> Iterator[tuple[str, np.ndarray]]:
+        for key, pieces in finished:
+            pieces = pieces or [self._columns(np.zeros(0, np.float32)).T]
+            yield key, pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+
+    def _energy_placed(self, columns: np.ndarray) -> np.ndarray:
+        return np.roll(columns, -1, axis=0) if self.htk_compat else columns
+
+
+@dataclass(frozen=True)
+class Fbank(FrontEnd):
+    """Log mel band energies, as `compute-fbank-feats` gives them.
+
+    Attributes
+    ----------
+    use_log_fbank : Take the logarithm of the band energies
+    use_power : Sum the power spectrum; if false, the magnitudes
+    """
+
+    use_energy: bool = False
+    use_log_fbank: bool = True
+    use_power: bool = True
+
+    def _columns(self, samples: np.ndarray) -> np.ndarray:
+        bands, log_energy = self.band_energies(samples, power=self.use_power)
+        if self.use_log_fbank:
+            bands = np.log(np.maximum(bands, EPSILON))
+        return self._energy_placed(np.vstack([log_energy, bands])) if self.use_energy else bands
+
+
+@dataclass(frozen=True)
+class Cepstra(FrontEnd):
+    """What MFCC and PLP share.
+
+    Attributes
+    ----------
+    num_ceps : Number of cepstra, C0 included
+    cepstral_lifter : Constant that scales the cepstra; 0 for none
+    """
+
+    num_ceps: int = 13
+    cepstral_lifter: float = 22.0
+
+    @cached_property
+    def _lifter(self) -> np.ndarray:
+        angles = np.pi * np.arange(self.num_ceps)[:, None] / (self.cepstral_lifter or 1)
+        return (1 + 0.5 * self.cepstral_lifter * np.sin(angles)).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Mfcc(Cepstra):
+    """Mel cepstra, as `compute-mfcc-feats` gives them."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 1 <= self.num_ceps <= self.num_mel_bins:
+            raise SparsekitError(
+                f"--num-ceps={self.num_ceps} must lie between 1 and --num-mel-bins={self.num_mel_bins}"
+            )
+
+    @cached_property
+    def _transform(self) -> np.ndarray:
+        bands = self.num_mel_bins
+        dct = np.sqrt(2 / bands) * np.cos(np.pi / bands * np.outer(np.arange(self.num_ceps), np.arange(bands) + 0.5))
+        if not self.htk_compat:
+            dct[0] /= np.sqrt(2)
+        return (self._lifter * dct).astype(np.float32)
+
+    def _columns(self, samples: np.ndarray) -> np.ndarray:
+        bands, log_energy = self.band_energies(samples)
+        cepstra = self._transform @ np.log(np.maximum(bands, EPSILON))
+        if self.use_energy:
+            cepstra[0] = log_energy
+        return self._energy_placed(cepstra)
+
+
+@dataclass(frozen=True)
+class Plp(Cepstra):
+    """Perceptual linear prediction, as `compute-plp-feats` gives it. Digital silence gives zeros, not NaN.
+
+    Attributes
+    ----------
+    lpc_order : Order of the linear prediction
+    compress_factor : Power that compresses the band energies
+    cepstral_scale : Factor on the cepstra
+    """
+
+    lpc_order: int = 12
+    compress_factor: float = 0.33333
+    cepstral_scale: float = 1.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 1 <= self.num_ceps <= self.lpc_order + 1 <= self.num_mel_bins + 2:
+            raise SparsekitError(
+                f"--lpc-order={self.lpc_order} must lie between --num-ceps={self.num_ceps} less 1 "
+                f"and --num-mel-bins={self.num_mel_bins} plus 1"
+            )
+
+    @cached_property
+    def _to_autocorrelation(self) -> np.ndarray:
+        """Equal-loudness weights, the repeated first and last band and the inverse DFT, as one matrix."""
+        squared = inverse_mel(self.band_edges[1:-1]) ** 2
+        loudness = (squared / (squared + 1.6e5)) ** 2 * (squared + 1.44e6) / (squared + 9.61e6)
+        spectra = np.pad(np.diag(loudness**self.compress_factor), ((1, 1), (0, 0)), "edge")
+        return np.fft.irfft(spectra, axis=0)[: self.lpc_order + 1].astype(np.float32)
+
+    def _columns(self, samples: np.ndarray) -> np.ndarray:
+        bands, log_energy = self.band_energies(samples)
+        predictor, error = _levinson(self._to_autocorrelation @ bands ** np.float32(self.compress_factor))
+        weighted = np.zeros((self.num_ceps, len(error)), np.float32)  # row n holds n * c[n]
+        for n in range(1, self.num_ceps):
+            weighted[n] = -n * predictor[n] - np.einsum("kt,kt->t", weighted[1:n], predictor[n - 1 : 0 : -1])
+        # Kaldi floors the logarithm itself, at the least float.
+        weighted[0] = np.log(np.maximum(error, 1))
+        orders = np.maximum(np.arange(self.num_ceps, dtype=np.float32), 1)[:, None]
+        cepstra = weighted * (self._lifter * self.cepstral_scale / orders)
+        if self.use_energy:
+            cepstra[0] = log_energy
+        return self._energy_placed(cepstra)
+
+
+def _levinson(autocorrelation: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Solve each column for A(z) = 1 + sum a[k] z^-k. Returns a, of the same shape, and the prediction error."""
+    predictor = np.zeros_like(autocorrelation)
+    predictor[0] = 1
+    error = np.maximum(autocorrelation[0], np.float32(1e-20))
+    for order in range(1, len(autocorrelation)):
+        reflection = -np.einsum("kt,kt->t", predictor[:order], autocorrelation[order:0:-1]) / error
+        predictor[1 : order + 1] += reflection * predictor[order - 1 :: -1]
+        error *= np.maximum(1 - reflection**2, np.float32(1e-5))
+    return predictor, error
