@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 # Interpreting this many samples costs about as much as loading numba and its cache.
-INTERPRETED_SAMPLES = 100_000
+INTERPRETED_SAMPLES = 200_000
 
 
 class Kernel:

@@ -35,7 +35,7 @@ def compress(samples: np.ndarray, rate: int, codec: str = DEFAULT_CODEC, ratio: 
 
 def decompress(data: bytes) -> tuple[np.ndarray, int]:
     """Return 16-bit samples of shape (n, channels), and their rate."""
-    audio = DecodedAudio(CompressedAudio.read(io.BytesIO(data)))
+    audio = read_decoded(io.BytesIO(data))
     return audio.read().astype(np.int16), audio.rate
 
 
@@ -83,6 +83,11 @@ class DecodedAudio(Audio):
             except SparsekitError as error:
                 raise SparsekitError(f"{error}; the file is damaged, so compress the original again") from None
             yield samples
+
+
+def read_decoded(stream: BinaryIO) -> DecodedAudio:
+    """The reader for a table of compressed audio."""
+    return DecodedAudio(CompressedAudio.read(stream))
 
 
 def write_decoded(stream: BinaryIO, stored: CompressedAudio, binary: bool = True) -> None:

@@ -7,11 +7,12 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from sparsekit.corpora.decode_pipe import decoded_file
 from sparsekit.errors import SparsekitError, located
 from sparsekit.features.resample import join_blocks, resample_blocks
 from sparsekit.io.audio import Audio, open_audio, read_wave
 from sparsekit.io.datadir import DataDir, Segment
-from sparsekit.io.tables import read_table
+from sparsekit.io.tables import read_object, read_table
 
 log = logging.getLogger(__name__)
 
@@ -19,8 +20,13 @@ MAX_OVERSHOOT = 0.5  # seconds that a segment may run past its recording, as in 
 
 
 def open_recording(rxfilename: str) -> Audio:
-    """Open a `wav.scp` value."""
-    return open_audio(rxfilename)
+    """Open a `wav.scp` value, or a `.drt` file. Our own decode pipe is run in this process, to save its start-up."""
+    compressed = rxfilename if rxfilename.endswith(".drt") else decoded_file(rxfilename)
+    if compressed is None:
+        return open_audio(rxfilename)
+    from sparsekit.codec.stream import read_decoded
+
+    return read_object(compressed, read_decoded)
 
 
 def read_waves(rspecifier: str) -> Iterator[tuple[str, Audio]]:

@@ -15,7 +15,7 @@ import numpy as np
 import soxr
 
 from sparsekit.errors import SparsekitError
-from sparsekit.io.audio import FULL_SCALE
+from sparsekit.io.audio import FULL_SCALE, Audio
 from sparsekit.io.blocks import regroup
 from sparsekit.report.pesq_process import PesqCrashed, PesqProcess
 
@@ -36,6 +36,12 @@ class Quality(NamedTuple):
 
 def is_available(metric: str) -> bool:
     return metric not in _LIBRARIES or importlib.util.find_spec(_LIBRARIES[metric]) is not None
+
+
+def finite_scores(scores: np.ndarray) -> np.ndarray:
+    """Which scores count toward a mean. An exact copy's infinite SNR would hide the rest, unless all are exact."""
+    finite = np.isfinite(scores)
+    return finite if finite.any() else ~finite
 
 
 class QualityMeter:
@@ -65,6 +71,13 @@ class QualityMeter:
         if reference.shape != degraded.shape:
             raise SparsekitError(f"the reference has the shape {reference.shape}, the other {degraded.shape}")
         return self.score_blocks([reference], [degraded], rate, len(reference))
+
+    def score_audio(self, reference: Audio, degraded: Audio) -> Quality:
+        """Score two open recordings, without holding either whole."""
+        forms = [f"{audio.channels} channels at {audio.rate} Hz" for audio in (reference, degraded)]
+        if forms[0] != forms[1]:
+            raise SparsekitError(f"has {forms[1]}, but its reference has {forms[0]}; compare audio with its own copy")
+        return self.score_blocks(reference.blocks(), degraded.blocks(), reference.rate, reference.length)
 
     def score_blocks(
         self, reference: Iterable[np.ndarray], degraded: Iterable[np.ndarray], rate: int, length: int

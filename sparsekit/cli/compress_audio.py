@@ -1,0 +1,29 @@
+"""Compress one recording into a file, or a table of recordings into an archive.
+
+e.g.: sparsekit compress-audio --ratio=8 talk.wav talk.drt
+      sparsekit compress-audio --codec=lossless scp:wav.scp ark,scp:audio.ark,audio.scp
+"""
+
+from sparsekit.cli._compression import add_codec_options, chosen_codec, compress_each
+from sparsekit.cli._files_or_tables import are_tables
+from sparsekit.cli._options import Args, Parser
+from sparsekit.corpora.recordings import open_recording, read_waves
+from sparsekit.io.compressed_audio import write_compressed
+from sparsekit.io.writer import TableWriter, write_object
+
+
+def add_arguments(parser: Parser) -> None:
+    add_codec_options(parser)
+    parser.positional("audio-in", "A wav-rspecifier, or one file or command")
+    parser.positional("compressed-out", "A wspecifier, or one file")
+
+
+def run(args: Args) -> None:
+    codec, source, target = chosen_codec(args), args.audio_in, args.compressed_out
+    if are_tables(source, target):
+        with TableWriter(target, write_compressed) as writer:
+            for key, stored in compress_each(read_waves(source), codec, source):
+                writer[key] = stored
+    else:
+        for _, stored in compress_each([(source, open_recording(source))], codec, source, keyed=False):
+            write_object(target, stored, write_compressed)

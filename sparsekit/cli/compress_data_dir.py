@@ -1,0 +1,38 @@
+"""Copy a data directory with its audio compressed. Its wav.scp decodes through pipes, so Kaldi reads it as it is.
+
+The source and its audio are not touched. Its features are not carried over.
+
+e.g.: sparsekit compress-data-dir --ratio=8 data/train data/train_small
+"""
+
+from collections.abc import Iterator
+
+from sparsekit.cli._compression import add_codec_options, chosen_codec, compress_each
+from sparsekit.cli._options import Args, Parser
+from sparsekit.corpora.compressed_dir import write_compressed_dir
+from sparsekit.corpora.decode_pipe import installed_command
+from sparsekit.corpora.recordings import open_recording
+from sparsekit.errors import located
+from sparsekit.io.audio import Audio
+from sparsekit.io.datadir_checks import load_data_dir
+
+
+def add_arguments(parser: Parser) -> None:
+    add_codec_options(parser)
+    parser.option("--decoder", "", "The sparsekit command that wav.scp calls; left out, this one by its full path")
+    parser.positional("source-dir", "The data directory")
+    parser.positional("target-dir", "The new directory; an earlier compressed copy is replaced")
+
+
+def run(args: Args) -> None:
+    codec, data = chosen_codec(args), load_data_dir(args.source_dir)
+    entries, place = sorted(data.table("wav.scp").items()), f"{data.path}/wav.scp"
+
+    def recordings() -> Iterator[tuple[str, Audio]]:
+        for key, value in entries:
+            with located(f"{place}: {key}"):
+                audio = open_recording(value)
+            yield key, audio
+
+    compressed = compress_each(recordings(), codec, place)
+    write_compressed_dir(data, compressed, args.target_dir, args.decoder or installed_command())
