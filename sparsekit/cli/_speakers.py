@@ -1,0 +1,26 @@
+"""What the binaries that take a speaker's recordings share."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from sparsekit.errors import SparsekitError
+from sparsekit.io.datadir import DataDir
+from sparsekit.io.datadir_checks import load_data_dir
+from sparsekit.io.streams import is_plain_file
+
+AUDIO_HELP = "One data directory, or audio files"
+
+
+def recordings_from(paths: Sequence[str]) -> DataDir:
+    """Read a data directory, or make one of audio files, each keyed by its path with `_` for white space."""
+    if len(paths) == 1 and os.path.isdir(paths[0]):
+        return load_data_dir(paths[0])
+    files: dict[str, str] = {}
+    for path in paths:
+        if not os.path.isfile(path) or not is_plain_file(path):
+            raise SparsekitError(f"{path}: is not a plain audio file; give files, or one data directory")
+        key = "_".join(os.fsencode(path).decode(errors="replace").split())
+        if files.setdefault(key, path) != path:
+            raise SparsekitError(f"'{files[key]}' and '{path}' would both be called {key}; rename one")
+    return DataDir({"wav.scp": files, "utt2spk": {key: key for key in files}}, path=Path("the files given"))

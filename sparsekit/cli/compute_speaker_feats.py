@@ -1,0 +1,31 @@
+"""Compute one of the speaker systems' front ends for a data directory, at 16 kHz and without digital silence.
+
+e.g.: sparsekit compute-speaker-feats --front-end=paper data/background ark,scp:paper.ark,paper.scp
+"""
+
+import numpy as np
+
+from sparsekit.cli._options import Args, Parser
+from sparsekit.cli._streaming import Tally, progress
+from sparsekit.io.datadir_checks import load_data_dir
+from sparsekit.io.writer import TableWriter
+from sparsekit.speaker.front_ends import FRONT_ENDS
+from sparsekit.speaker.reading import read_pieces
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.option("--front-end", "paper", "The features", choices=list(FRONT_ENDS))
+    parser.positional("data-dir", "The utterances")
+    parser.positional("feats-wspecifier", "Where the features go")
+
+
+def run(args: Args) -> None:
+    data, tally = load_data_dir(args.data_dir), Tally()
+    with TableWriter(args.feats_wspecifier) as writer:
+        for key, pieces in progress(read_pieces(data, [args.front_end]), len(data.utt2spk)):
+            if matrices := [features[args.front_end] for features in pieces]:
+                writer[key] = np.concatenate(matrices)
+                tally.written += 1
+            else:
+                tally.skipped += 1
+        tally.check(args.data_dir)

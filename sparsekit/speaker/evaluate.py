@@ -1,0 +1,50 @@
+"""A system's figures on a list of trials, with intervals that resample speakers."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from sparsekit.io.trials import Pair
+from sparsekit.report.detection import DetectionCost, RankedTrials, identification_hits, speaker_interval
+
+
+class Figure(NamedTuple):
+    """`count` is the number of trials, or of test utterances for identification."""
+
+    value: float
+    ci95: float
+    count: int
+
+
+def evaluate(trials: Mapping[Pair, bool], scores: np.ndarray, cost: DetectionCost, seed: int = 0) -> dict[str, Figure]:
+    """Give `eer` and `id_accuracy` in percent, and `min_dcf`.
+
+    A test utterance belongs to the speaker of its target trial. One that has none is by a stranger: it takes no
+    part in identification, and is resampled as a speaker of its own.
+    """
+    is_target = np.fromiter(trials.values(), bool)
+    ranked = RankedTrials(scores, is_target)
+    models, tests = (np.unique(names, return_inverse=True)[1] for names in zip(*trials, strict=True))
+    owners = np.full(tests.max() + 1, -1)
+    owners[tests[is_target]] = models[is_target]
+    known = owners >= 0
+    owners[~known] = models.max() + 1 + np.arange(np.sum(~known))
+    hits = identification_hits(scores, is_target, tests)[known]
+
+    def measure(draws: np.ndarray) -> np.ndarray | None:
+        # A target trial has one speaker, so it comes once a draw. A nontarget trial comes once a pair of draws.
+        weights = draws[models] * np.where(is_target, 1, draws[owners][tests])
+        if not (weights[is_target].any() and weights[~is_target].any() and draws[owners[known]].any()):
+            return None
+        curve = ranked.curve(weights)
+        return np.array([100 * curve.eer(), curve.min_dcf(cost), 100 * np.average(hits, weights=draws[owners[known]])])
+
+    num_speakers = max(models.max(), owners.max()) + 1
+    values = measure(np.ones(num_speakers))
+    assert values is not None  # RankedTrials has checked that both kinds of trial exist
+    intervals = speaker_interval(measure, num_speakers, seed)
+    counts = {"eer": len(trials), "min_dcf": len(trials), "id_accuracy": len(hits)}
+    return {
+        name: Figure(float(values[at]), float(intervals[at]), count) for at, (name, count) in enumerate(counts.items())
+    }

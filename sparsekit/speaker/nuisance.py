@@ -1,0 +1,41 @@
+"""Directions along which one speaker's recordings differ, and two ways to play them down."""
+
+import numpy as np
+
+# Eigenvalues of a float32 Gram matrix below this share of the largest are rounding.
+RANK_TOLERANCE = 1e-5
+
+
+def within_speaker_directions(vectors: np.ndarray, speakers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the principal directions (rows) of vectors about their speakers' means, and their scatter, falling.
+
+    They come from the recordings' Gram matrix, which is far smaller than a supervector's covariance.
+    """
+    residuals = vectors.copy()
+    for speaker in np.unique(speakers):
+        residuals[speakers == speaker] -= vectors[speakers == speaker].mean(axis=0)
+    scatter, mixtures = np.linalg.eigh((residuals @ residuals.T).astype(np.float64))
+    kept = np.flatnonzero(scatter > RANK_TOLERANCE * max(scatter[-1], 0))[::-1]
+    return (mixtures[:, kept] / np.sqrt(scatter[kept])).T.astype(vectors.dtype) @ residuals, scatter[kept]
+
+
+def nap_basis(vectors: np.ndarray, speakers: np.ndarray, rank: int) -> np.ndarray:
+    """Nuisance attribute projection (Campbell et al., 2006): `suppress` removes the top `rank` directions whole."""
+    return within_speaker_directions(vectors, speakers)[0][:rank]
+
+
+def wccn_basis(vectors: np.ndarray, speakers: np.ndarray, ridge: float, rank: int) -> np.ndarray:
+    """Within-class covariance normalisation: `suppress` whitens the scatter plus `ridge` times its mean eigenvalue.
+
+    Only the top `rank` directions are scaled; the weaker ones gain little for their size.
+    """
+    directions, scatter = within_speaker_directions(vectors, speakers)
+    if len(scatter):
+        kept_share = 1 / np.sqrt(1 + scatter / (ridge * scatter.mean()))
+        directions *= np.sqrt(1 - kept_share)[:, None]
+    return directions[:rank].copy()
+
+
+def suppress(vectors: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """Map each row v to v - U'(U v)."""
+    return vectors - (vectors @ basis.T) @ basis if len(basis) else vectors

@@ -1,0 +1,174 @@
+"""Ways to model a speaker and to score a recording against such models, all on matrices of frames."""
+
+from collections.abc import Callable, Sequence
+from typing import ClassVar
+
+import numpy as np
+
+from sparsekit.gmm.adapt import RELEVANCE, TopScorer, map_offsets, supervector
+from sparsekit.gmm.diag import DiagGmm
+from sparsekit.gmm.stats import accumulate
+from sparsekit.speaker.nuisance import nap_basis, suppress, wccn_basis
+
+Descriptions = Sequence[np.ndarray]
+Matcher = Callable[[Descriptions], np.ndarray]
+
+
+class Scorer:
+    """A recording's frames become a *description*, and several descriptions a *model*, which is one vector.
+
+    `learned` names the arrays that `fit` sets, which are stored with the model.
+    """
+
+    learned: ClassVar[tuple[str, ...]] = ()
+    needs_ubm: ClassVar[bool] = True
+    ubm: DiagGmm
+
+    def describe(self, frames: np.ndarray) -> np.ndarray:
+        """Reduce a recording's frames to what the other methods need of them."""
+        raise NotImplementedError
+
+    def fit(self, background: Descriptions, speakers: np.ndarray) -> None:
+        """Learn from recordings of other people, whose speakers are numbered."""
+
+    def enroller(self) -> Callable[[Descriptions], np.ndarray]:
+        """Return the function that makes one speaker's model from their recordings."""
+        raise NotImplementedError
+
+    def matcher(self, models: np.ndarray) -> Matcher:
+        """Return the function that scores N recordings against these M models, as (N, M)."""
+        raise NotImplementedError
+
+
+class LikelihoodRatio(Scorer):
+    """GMM-UBM: MAP-adapted means, scored by the log-likelihood ratio on each frame's top components."""
+
+    def describe(self, frames: np.ndarray) -> np.ndarray:
+        return frames
+
+    def enroller(self) -> Callable[[Descriptions], np.ndarray]:
+        return lambda recordings: map_offsets(self.ubm, accumulate(self.ubm, recordings)).ravel()
+
+    def matcher(self, models: np.ndarray) -> Matcher:
+        score = TopScorer(self.ubm, models.reshape(-1, *self.ubm.means.shape))
+        return lambda recordings: np.array([score(frames) for frames in recordings])
+
+
+def recording_supervector(ubm: DiagGmm, frames: np.ndarray, relevance: float = RELEVANCE) -> np.ndarray:
+    return supervector(ubm, map_offsets(ubm, accumulate(ubm, [frames]), relevance))
+
+
+class SupervectorSvm(Scorer):
+    """One linear SVM a speaker, their supervectors against the background's (Campbell et al., 2006).
+
+    A model is the SVM collapsed to its weights and bias. `nap_rank` directions of nuisance are removed first.
+    """
+
+    learned = ("nuisance", "negatives")
+
+    def __init__(self, nap_rank: int = 0) -> None:
+        self.nap_rank = nap_rank
+
+    def describe(self, frames: np.ndarray) -> np.ndarray:
+        return recording_supervector(self.ubm, frames)
+
+    def fit(self, background: Descriptions, speakers: np.ndarray) -> None:
+        vectors = np.array(background)
+        self.nuisance = nap_basis(vectors, speakers, self.nap_rank) if self.nap_rank else vectors[:0]
+        self.negatives = suppress(vectors, self.nuisance)
+
+    def enroller(self) -> Callable[[Descriptions], np.ndarray]:
+        from sklearn.svm import SVC  # a second to import, and only enrolment needs it
+
+        size = len(self.negatives)
+        gram = (self.negatives @ self.negatives.T).astype(np.float64)
+
+        def enrol(recordings: Descriptions) -> np.ndarray:
+            nonlocal gram
+            positives = suppress(np.array(recordings), self.nuisance)
+            if len(gram) != size + len(positives):  # else only the border changes from speaker to speaker
+                gram = np.pad(gram[:size, :size], (0, len(positives)))
+            gram[:, size:] = np.vstack([self.negatives @ positives.T, positives @ positives.T])
+            gram[size:] = gram[:, size:].T
+            svm = SVC(kernel="precomputed", C=1.0).fit(gram, np.arange(len(gram)) >= size)
+            support = np.vstack(
+                [self.negatives[index] if index < size else positives[index - size] for index in svm.support_]
+            )
+            return np.append(svm.dual_coef_[0] @ support, svm.intercept_).astype(np.float32)
+
+        return enrol
+
+    def matcher(self, models: np.ndarray) -> Matcher:
+        # The weights lie outside the nuisance directions, so the recordings need no projection.
+        return lambda recordings: np.array(recordings) @ models[:, :-1].T + models[:, -1]
+
+
+class _Cosine(Scorer):
+    """The cosine between fixed-size vectors, once centred and whitened within speakers."""
+
+    learned: ClassVar[tuple[str, ...]] = ("mean", "nuisance")
+    WCCN_RIDGE, WCCN_RANK = 0.3, 250
+
+    def embed(self, recordings: Descriptions) -> np.ndarray:
+        return np.array(recordings)
+
+    def fit(self, background: Descriptions, speakers: np.ndarray) -> None:
+        vectors = self.embed(background)
+        self.mean = vectors.mean(axis=0)
+        self.nuisance = wccn_basis(vectors, speakers, self.WCCN_RIDGE, self.WCCN_RANK)
+
+    def _directions(self, recordings: Descriptions) -> np.ndarray:
+        return _unit(suppress(self.embed(recordings) - self.mean, self.nuisance))
+
+    def enroller(self) -> Callable[[Descriptions], np.ndarray]:
+        return lambda recordings: _unit(self._directions(recordings).mean(axis=0))
+
+    def matcher(self, models: np.ndarray) -> Matcher:
+        return lambda recordings: self._directions(recordings) @ models.T
+
+
+class SupervectorCosine(_Cosine):
+    """Compares supervectors. A sentence fills few components, so the prior is weaker than for a whole speaker."""
+
+    RELEVANCE = 4.0
+
+    def describe(self, frames: np.ndarray) -> np.ndarray:
+        return recording_supervector(self.ubm, frames, self.RELEVANCE)
+
+
+class CovarianceCosine(_Cosine):
+    """Compares the matrix logarithms of recordings' covariances, which no fixed filter changes, and their means."""
+
+    learned = (*_Cosine.learned, "frame_mean", "whitening")
+    needs_ubm = False
+    PRIOR_FRAMES = 50  # of the background's covariance, which keeps a short recording's full in rank
+
+    def describe(self, frames: np.ndarray) -> np.ndarray:
+        """The sums of 1, x and x x', as one matrix."""
+        rows = np.column_stack([np.ones(len(frames)), frames])
+        return rows.T @ rows
+
+    def fit(self, background: Descriptions, speakers: np.ndarray) -> None:
+        _, self.frame_mean, covariance = _moments(np.sum(background, axis=0))
+        variances, axes = np.linalg.eigh(covariance)
+        self.whitening = axes / np.sqrt(np.maximum(variances, 1e-6))
+        super().fit(background, speakers)
+
+    def embed(self, recordings: Descriptions) -> np.ndarray:
+        return np.array([self._log_covariance(sums) for sums in recordings], np.float32)
+
+    def _log_covariance(self, sums: np.ndarray) -> np.ndarray:
+        count, mean, covariance = _moments(sums)
+        variances, axes = np.linalg.eigh(self.whitening.T @ covariance @ self.whitening)
+        logarithm = axes * np.log((count * variances + self.PRIOR_FRAMES) / (count + self.PRIOR_FRAMES)) @ axes.T
+        return np.append(logarithm[np.triu_indices(len(mean))], (mean - self.frame_mean) @ self.whitening)
+
+
+def _moments(sums: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    count = sums[0, 0]
+    mean = sums[0, 1:] / count
+    return count, mean, sums[1:, 1:] / count - np.outer(mean, mean)
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
