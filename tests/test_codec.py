@@ -97,6 +97,22 @@ def test_the_ratio_is_met_in_stored_bytes_with_little_to_spare(ratio):
     assert ratio <= samples.nbytes / len(compress(samples, RATE, ratio=ratio)) < 1.05 * ratio
 
 
+@pytest.mark.parametrize("length", [2, 13, 60, 200])
+def test_in_a_tiny_clip_the_ratio_gives_way_and_the_sound_stays(length):
+    samples = vowels(1000)[-length:]
+
+    assert np.abs(round_trip(samples, "adaptive8") - samples).mean() < 0.3 * samples.std()
+
+
+def test_digital_silence_stays_silent_away_from_sound():
+    samples = np.concatenate([np.zeros(4000), vowels(8000) + 50, np.zeros(4000)])
+
+    decoded = round_trip(samples, "adaptive8")
+
+    assert not decoded[:3500].any()
+    assert not decoded[13000:].any()
+
+
 def test_opus_is_held_to_the_same_size():
     samples = vowels(32000)
     stored = compress(samples, RATE, "opus8")

@@ -8,9 +8,11 @@ from sparsekit.cli._streaming import progress
 from sparsekit.codec.registry import CODECS, DEFAULT_CODEC, DEFAULT_RATIO, Codec, find_codec
 from sparsekit.codec.stream import encode_blocks, stored_ratio
 from sparsekit.corpora.compressed_dir import key_bytes
+from sparsekit.corpora.recordings import open_recording
 from sparsekit.errors import SparsekitError, located
 from sparsekit.io.audio import Audio
 from sparsekit.io.compressed_audio import CompressedAudio
+from sparsekit.io.datadir import DataDir
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +30,13 @@ def chosen_codec(args: Args) -> Codec:
     except ValueError:
         raise SparsekitError(f"--ratio is '{args.ratio}'; give one number, such as 8 for 8:1") from None
     return find_codec(args.codec, ratio)
+
+
+def open_recordings(data: DataDir) -> Iterator[tuple[str, Audio]]:
+    for key, value in sorted(data.table("wav.scp").items()):
+        with located(f"{data.path}/wav.scp: {key}"):
+            audio = open_recording(value)
+        yield key, audio
 
 
 def compress_each(

@@ -5,15 +5,10 @@ The source and its audio are not touched. Its features are not carried over.
 e.g.: sparsekit compress-data-dir --ratio=8 data/train data/train_small
 """
 
-from collections.abc import Iterator
-
-from sparsekit.cli._compression import add_codec_options, chosen_codec, compress_each
+from sparsekit.cli._compression import add_codec_options, chosen_codec, compress_each, open_recordings
 from sparsekit.cli._options import Args, Parser
 from sparsekit.corpora.compressed_dir import write_compressed_dir
 from sparsekit.corpora.decode_pipe import installed_command
-from sparsekit.corpora.recordings import open_recording
-from sparsekit.errors import located
-from sparsekit.io.audio import Audio
 from sparsekit.io.datadir_checks import load_data_dir
 
 
@@ -26,13 +21,5 @@ def add_arguments(parser: Parser) -> None:
 
 def run(args: Args) -> None:
     codec, data = chosen_codec(args), load_data_dir(args.source_dir)
-    entries, place = sorted(data.table("wav.scp").items()), f"{data.path}/wav.scp"
-
-    def recordings() -> Iterator[tuple[str, Audio]]:
-        for key, value in entries:
-            with located(f"{place}: {key}"):
-                audio = open_recording(value)
-            yield key, audio
-
-    compressed = compress_each(recordings(), codec, place)
+    compressed = compress_each(open_recordings(data), codec, f"{data.path}/wav.scp")
     write_compressed_dir(data, compressed, args.target_dir, args.decoder or installed_command())

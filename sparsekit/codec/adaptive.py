@@ -37,6 +37,7 @@ _FRAME_SECONDS = 0.016
 _ORDER, _RESOLUTION = 12, 12
 _LOSSLESS_ORDER, _LOSSLESS_RESOLUTION = 16, 32
 _BYTES_A_FRAME = 24  # with fewer, frames are made longer, lest their settings take the room of the coefficients
+_LEAST_BUDGET = 80  # about half goes on headers and one frame's settings
 _EMPHASIS_HZ = 1000
 _ROUND_UP_FROM = 0.58
 _CLOSE_ENOUGH = 0.994
@@ -45,11 +46,12 @@ _CLOSE_ENOUGH = 0.994
 def encode(samples: np.ndarray, rate: int, budget: int | None) -> bytes:
     """Code one channel of 16-bit samples in at most `budget` bytes, or losslessly if that is None or is room enough.
 
-    A budget below the least possible size, about 30 bytes, is exceeded.
+    A budget too small for any sound is exceeded: in a very short clip the ratio gives way.
     """
     if budget is None:
         return _encode_lossless(samples, rate)
-    frame_length = _frame_length(max(_FRAME_SECONDS * rate, _BYTES_A_FRAME * len(samples) / max(budget, 1)))
+    budget = max(budget, _LEAST_BUDGET)
+    frame_length = _frame_length(max(_FRAME_SECONDS * rate, _BYTES_A_FRAME * len(samples) / budget))
     signal, offset = _centred_frames(samples, frame_length)
     indices, power = prediction.fit_filters(_noise_spectra(signal, rate, frame_length), _ORDER, _RESOLUTION)
     gains = np.rint(np.log2(power / power.min()) / 2 * _STEP_OCTAVE / _GAIN_UNIT).astype(np.int64)

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 DEFAULT_CODEC = "adaptive"
 DEFAULT_RATIO = 4.0
+ANY_RATIO = ("adaptive", "opus")
 
 
 class Coder(Protocol):
@@ -77,7 +78,7 @@ CODECS: dict[str, Codec] = {
 
 def find_codec(name: str = DEFAULT_CODEC, ratio: float | None = None) -> Codec:
     """Look a codec up. `adaptive` and `opus` take any ratio, as an argument or after the name (`adaptive12`)."""
-    if match := re.fullmatch(r"(adaptive|opus)([0-9]+(?:\.[0-9]+)?)", name):
+    if match := re.fullmatch(rf"({'|'.join(ANY_RATIO)})([0-9]+(?:\.[0-9]+)?)", name):
         if ratio not in (None, float(match[2])):
             raise SparsekitError(f"the codec {name} has the ratio {match[2]}, not {ratio:g}; ask for {match[1]}")
         name, ratio = match[1], float(match[2])

@@ -13,10 +13,6 @@ from sparsekit.io.audio import BLOCK_SAMPLES, Audio, to_pcm16, wave_header
 from sparsekit.io.blocks import regroup
 from sparsekit.io.compressed_audio import Chunk, CompressedAudio
 
-# Coded samples keep at least this share of the bytes that the ratio allows. In a clip so short that the headers would
-# leave less, the ratio gives way, not the sound.
-_LEAST_SHARE = 0.5
-
 
 def compress(samples: np.ndarray, rate: int, codec: str = DEFAULT_CODEC, ratio: float | None = None) -> bytes:
     """The stored form of samples on the 16-bit scale, shaped (n,) or (n, channels)."""
@@ -102,4 +98,4 @@ def _room(stored: CompressedAudio, length: int, ratio: float, key_bytes: int) ->
     """The bytes left for the next chunk's channels. What earlier chunks did not use is passed on."""
     allowed = int(2 * stored.channels * (stored.length + length) / ratio)
     spent = stored.stored_bytes + key_bytes + compressed_audio.chunk_overhead(stored.channels)
-    return max(allowed - spent, int(_LEAST_SHARE * 2 * stored.channels * length / ratio))
+    return allowed - spent
