@@ -15,17 +15,20 @@ from sparsekit.speaker.reading import read_pieces
 
 def add_arguments(parser: Parser) -> None:
     parser.option("--front-end", "paper", "The features", choices=list(FRONT_ENDS))
+    parser.option("--allow-silent", False, "Do not fail when over 5% of the utterances are silent and skipped")
+    parser.option("--index", "", "Also write this scp for an 'ark:FILE', whose path may then hold a comma")
     parser.positional("data-dir", "The utterances")
     parser.positional("feats-wspecifier", "Where the features go")
 
 
 def run(args: Args) -> None:
     data, tally = load_data_dir(args.data_dir), Tally()
-    with TableWriter(args.feats_wspecifier) as writer:
+    target = args.feats_wspecifier
+    with TableWriter.indexed(target.removeprefix("ark:"), args.index) if args.index else TableWriter(target) as writer:
         for key, pieces in progress(read_pieces(data, [args.front_end]), len(data.utt2spk)):
             if matrices := [features[args.front_end] for features in pieces]:
                 writer[key] = np.concatenate(matrices)
                 tally.written += 1
-            else:
+            elif not args.allow_silent:
                 tally.skipped += 1
         tally.check(args.data_dir)

@@ -11,7 +11,7 @@ from sparsekit.errors import SparsekitError
 from sparsekit.gmm.diag import DiagGmm
 from sparsekit.speaker.front_ends import FRONT_ENDS, SAMPLE_RATE, Features
 from sparsekit.speaker.normalise import MIN_SPEAKERS, assign_roles, moments, nearest_cohorts, normalise
-from sparsekit.speaker.systems import SYSTEMS, Part
+from sparsekit.speaker.systems import Part, find_system
 
 COHORT_RECORDINGS = 8  # cohort models are enrolled like the protocols' targets
 # Far below any real score: a recording with nothing in it matches nobody.
@@ -86,9 +86,7 @@ class SpeakerModel:
     """
 
     def __init__(self, name: str, ubms: Mapping[str, DiagGmm]) -> None:
-        if name not in SYSTEMS:
-            raise SparsekitError(f"there is no speaker system '{name}'; choose from {', '.join(SYSTEMS)}")
-        self.name, self.system = name, SYSTEMS[name]
+        self.name, self.system = name, find_system(name)
         self.ubms = {front_end: ubms[front_end] for front_end in self.system.ubms}
         for front_end, ubm in self.ubms.items():
             dim = FRONT_ENDS[front_end].frames(np.zeros(SAMPLE_RATE, np.float32)).shape[1]

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+from sparsekit.errors import SparsekitError
 from sparsekit.speaker.normalise import Normalisation
 from sparsekit.speaker.scorers import CovarianceCosine, LikelihoodRatio, Scorer, SupervectorCosine, SupervectorSvm
 
@@ -50,3 +51,9 @@ SYSTEMS = {
         max_background=2000,
     ),
 }
+
+
+def find_system(name: str) -> System:
+    if name not in SYSTEMS:
+        raise SparsekitError(f"there is no speaker system '{name}'; choose from {' '.join(SYSTEMS)}")
+    return SYSTEMS[name]

@@ -1,0 +1,26 @@
+"""Deal a data directory's sorted speakers into four folds, writing fold1/train, fold1/test and so on.
+
+e.g.: sparsekit make-speaker-folds data/all data/folds
+"""
+
+from sparsekit.cli._options import Args, Parser
+from sparsekit.corpora.splits import SPEAKER_FOLDS, speaker_folds
+from sparsekit.errors import SparsekitError
+from sparsekit.io.datadir import replace_data_dir
+from sparsekit.io.datadir_checks import load_data_dir
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.positional("data-dir", "The data directory")
+    parser.positional("folds-dir", "The folder to make")
+
+
+def run(args: Args) -> None:
+    data = load_data_dir(args.data_dir)
+    if len(data.spk2utt) < SPEAKER_FOLDS:
+        raise SparsekitError(f"{data.path}: has {len(data.spk2utt)} speakers for {SPEAKER_FOLDS} folds; add speakers")
+    folds = speaker_folds(data)
+    with replace_data_dir(args.folds_dir, sources=[args.data_dir]) as folder:
+        for fold in range(1, SPEAKER_FOLDS + 1):
+            data.subset(key for key in folds if folds[key] != fold).write(folder / f"fold{fold}" / "train")
+            data.subset(key for key in folds if folds[key] == fold).write(folder / f"fold{fold}" / "test")

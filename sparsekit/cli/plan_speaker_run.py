@@ -1,0 +1,41 @@
+"""Check a speaker recipe's choices, and print its systems, conditions and UBM front ends, a line each.
+
+e.g.: sparsekit plan-speaker-run --systems=all --conditions="original adaptive4"
+"""
+
+from sparsekit.cli._options import Args, Parser
+from sparsekit.codec.registry import find_codec
+from sparsekit.errors import SparsekitError
+from sparsekit.speaker.systems import SYSTEMS, find_system
+from sparsekit.speaker.ubm import FRAMES_PER_GAUSSIAN, MAX_GAUSSIANS
+
+ORIGINAL = "original"
+ALL_CONDITIONS = [ORIGINAL, "cpi", "cpi_mid", "dft", "dct", "dwt", "adaptive4", "adaptive8", "opus4", "opus8"]
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.option("--systems", "all", "Systems, separated by spaces")
+    parser.option("--conditions", ORIGINAL, "Conditions, separated by spaces")
+    parser.option(
+        "--ubm-size", "", "Print instead the options that size this front end's UBM", choices=list(MAX_GAUSSIANS)
+    )
+
+
+def _expand(option: str, words: str, every: list[str]) -> list[str]:
+    names = [name for word in words.split() for name in (every if word == "all" else [word])]
+    if not names:
+        raise SparsekitError(f"{option} is empty; choose from {' '.join(every)}")
+    return list(dict.fromkeys(names))
+
+
+def run(args: Args) -> None:
+    if args.ubm_size:
+        print(f"--num-gauss={MAX_GAUSSIANS[args.ubm_size]} --frames-per-gauss={FRAMES_PER_GAUSSIAN}")
+        return
+    systems = _expand("--systems", args.systems, list(SYSTEMS))
+    conditions = _expand("--conditions", args.conditions, ALL_CONDITIONS)
+    for condition in conditions:
+        if condition != ORIGINAL:
+            find_codec(condition)
+    front_ends = sorted({front_end for name in systems for front_end in find_system(name).ubms})
+    print(*map(" ".join, (systems, conditions, front_ends)), sep="\n")

@@ -1,0 +1,161 @@
+# shellcheck shell=bash
+# The speaker recognition experiment, which every run_speaker.sh runs on its own corpus.
+
+systems="ubm fused" # Some of: ubm atnorm svm fused znorm tnorm snorm svm_nap; or all
+conditions=original # original, any codec (cpi_mid, adaptive4, ...), or all
+trials=1            # Repeat with this many seeds, and average
+num_enrol=8         # Utterances that each target speaker enrols on
+num_gauss=          # Gaussians in paper 2's UBM; left out: 2048, or fewer on a small corpus
+ubm_passes=3        # Passes of EM over all background frames, after training on a sample
+
+option_files+=("${BASH_SOURCE[0]}")
+. "$SPARSEKIT_ROOT/utils/parse_options.sh"
+start_run speaker "$@"
+for name in trials num_enrol ubm_passes ${num_gauss:+num_gauss}; do
+  [[ ${!name} =~ ^[1-9][0-9]*$ ]] || die "--${name//_/-} takes a number from 1 up, not '${!name}'"
+done
+plan=$(sparsekit plan-speaker-run --systems="$systems" --conditions="$conditions")
+{ read -r systems && read -r conditions && read -r front_ends; } <<<"$plan"
+sets=$work/data/speaker # CONDITION/{background,enrol,test}
+
+# for_each_run FUNCTION: call it for each condition and trial. The first trial's files have no $suffix.
+for_each_run() {
+  local condition trial suffix
+  for condition in $conditions; do
+    for ((trial = 1; trial <= trials; trial++)); do
+      if [ "$trial" -eq 1 ]; then suffix=; else suffix=.$trial; fi
+      "$1"
+    done
+  done
+}
+
+# join_jobs PREFIX JOBS OUTPUT: join the files PREFIX.1 to PREFIX.JOBS in order, and remove them.
+join_jobs() {
+  local job partial
+  partial=$(dirname -- "$3")/.joined.partial
+  for ((job = 1; job <= $2; job++)); do cat "$1.$job" && rm "$1.$job"; done >"$partial"
+  mv "$partial" "$3"
+}
+
+# compress_all CODEC: background, enrolment and test audio all pass through the codec, as in paper 2.
+compress_all() {
+  local dir=$sets/$1 jobs
+  rm -rf "$dir"
+  jobs=$(sparsekit split-data-dir --into="$dir/split" "$work/data/all" "$nj")
+  launch "compress_$1" "$jobs" sparsekit compress-data-dir --codec="$1" "$dir/split/JOB" "$dir/audio/JOB"
+  cp -R "$work/data/all" "$dir/all"
+  sort -u -k1,1 "$dir"/audio/*/wav.scp >"$dir/all/wav.scp"
+  sparsekit make-speaker-trials --num-enrol="$num_enrol" "$dir/all" "$dir"
+}
+
+# train_ubm FRONT_END SIZE_OPTION...
+train_ubm() {
+  local name=$1_$condition$suffix dir=$exp/background/$condition$suffix/$1 front_end=$1 jobs job pass
+  local update=(--relative-min-variance=0.01 --min-variance=0 --remove-low-count-gaussians=false)
+  shift
+  rm -rf "$dir"
+  jobs=$(sparsekit split-data-dir --into="$dir/split" "$sets/$condition/background" "$nj")
+  launch "speaker_feats_$name" "$jobs" sparsekit compute-speaker-feats --front-end="$front_end" --allow-silent \
+    --index="$dir/feats.JOB.scp" "$dir/split/JOB" "ark:$dir/feats.JOB.ark"
+  for ((job = 1; job <= jobs; job++)); do cat "$dir/feats.$job.scp"; done >"$dir/feats.scp"
+  launch "init_ubm_$name" 1 sparsekit gmm-global-init-from-feats "$@" "${update[@]}" --num-iters=10 \
+    --srand=$((seed + trial - 1)) "scp:$dir/feats.scp" "$dir/0.dubm"
+  for ((pass = 0; pass < ubm_passes; pass++)); do
+    launch "acc_${name}_$pass" "$jobs" \
+      sparsekit gmm-global-acc-stats "$dir/$pass.dubm" "scp:$dir/feats.JOB.scp" "$dir/JOB.acc"
+    sparsekit gmm-global-sum-accs "$dir/sum" "$dir"/*.acc
+    launch "update_${name}_$pass" 1 \
+      sparsekit gmm-global-est "${update[@]}" "$dir/$pass.dubm" "$dir/sum" "$dir/$((pass + 1)).dubm"
+  done
+  rm "$dir"/*.acc "$dir/sum"
+  mv "$dir/$ubm_passes.dubm" "$dir/final.dubm"
+}
+
+train_ubms() {
+  local front_end size
+  for front_end in $front_ends; do
+    size=$(sparsekit plan-speaker-run --ubm-size="$front_end")
+    if [ "$front_end" = paper ] && [ -n "$num_gauss" ]; then size=--num-gauss=$num_gauss; fi
+    # shellcheck disable=SC2086 # $size holds options
+    train_ubm "$front_end" $size
+    outputs+=("$exp/background/$condition$suffix/$front_end/final.dubm")
+  done
+}
+
+train_and_enrol() {
+  local system dir
+  for system in $systems; do
+    dir=$exp/$system/$condition
+    rm -f "$dir/model$suffix.npz" "$dir/speakers$suffix.npz" "$dir/scores$suffix"
+    launch "train_${system}_$condition$suffix" 1 sparsekit train-speaker-model --system="$system" \
+      --seed=$((seed + trial - 1)) --ubm-dir="$exp/background/$condition$suffix" \
+      "$sets/$condition/background" "$dir/model$suffix.npz"
+    launch "enrol_${system}_$condition$suffix" 1 \
+      sparsekit enrol-speakers "$dir/model$suffix.npz" "$dir/speakers$suffix.npz" "$sets/$condition/enrol"
+    outputs+=("$dir/model$suffix.npz" "$dir/speakers$suffix.npz")
+  done
+}
+
+score_tests() {
+  local system dir jobs split=$sets/$condition/test_split
+  jobs=$(sparsekit split-data-dir --into="$split" "$sets/$condition/test" "$nj")
+  for system in $systems; do
+    dir=$exp/$system/$condition
+    rm -f "$dir/scores$suffix"
+    launch "verify_${system}_$condition$suffix" "$jobs" sparsekit verify-speakers --output="$dir/.part.JOB" \
+      "$dir/model$suffix.npz" "$dir/speakers$suffix.npz" "$split/JOB"
+    join_jobs "$dir/.part" "$jobs" "$dir/scores$suffix"
+    outputs+=("$dir/scores$suffix")
+  done
+}
+
+if begin_stage 1 "Choose the background, enrolment and test utterances" \
+  "corpus=$corpus" "@$corpus" "num_enrol=$num_enrol"; then
+  prepare_utterances sentences "$work/data/all"
+  sparsekit make-speaker-trials --num-enrol="$num_enrol" "$work/data/all" "$sets/original"
+  cp "$sets/original/trials" "$work/data/trials"
+  end_stage "$sets"/original/{background,enrol,test} "$work/data/trials"
+fi
+
+# Another recipe may have put its own data/all in this work folder since stage 1.
+if [ "$stage" -eq 2 ] && ! cat "$sets"/original/{background,enrol,test}/utt2spk | sort | cmp -s - "$work/data/all/utt2spk"; then
+  die "$work/data/all has changed since stage 1; rerun with --stage 1"
+fi
+
+if begin_stage 2 "Compress the audio for each codec condition" "conditions+=$conditions"; then
+  outputs=("$sets/original/trials")
+  for condition in $conditions; do
+    if [ "$condition" != original ]; then
+      compress_all "$condition"
+      outputs+=("$sets/$condition"/{audio,background,enrol,test})
+    fi
+  done
+  end_stage "${outputs[@]}"
+fi
+
+terms=("conditions+=$conditions" "seed=$seed" "trials=$trials" "@$work/data/trials")
+
+if begin_stage 3 "Train the universal background models" \
+  "${terms[@]}" "front_ends+=$front_ends" "num_gauss=$num_gauss" "ubm_passes=$ubm_passes"; then
+  outputs=()
+  for_each_run train_ubms
+  end_stage "${outputs[@]}"
+fi
+
+if begin_stage 4 "Train on the background speakers, and enrol the targets" "${terms[@]}" "systems+=$systems"; then
+  outputs=()
+  for_each_run train_and_enrol
+  end_stage "${outputs[@]}"
+fi
+
+if begin_stage 5 "Score every test against every target" "${terms[@]}" "systems+=$systems"; then
+  outputs=()
+  for_each_run score_tests
+  end_stage "${outputs[@]}"
+fi
+
+if begin_stage 6 "Report error rates and DET curves"; then
+  sparsekit report-speakers --systems="$systems" --conditions="$conditions" --repeats="$trials" --seed="$seed" \
+    "$sets/original/test" "$work/data/trials" "$exp"
+  end_stage
+fi
