@@ -53,6 +53,8 @@ start_run() {
     *JOB* | *'|'*) die "$work holds 'JOB' or '|', which Kaldi's launchers and tables rewrite; pass another --work" ;;
   esac
   exp=$work/exp
+  # Removed as soon as a stage starts, so that a run that fails leaves none.
+  run_results=("$exp/results.tsv" "$exp/report.html" "$exp/results_$pipeline.tsv" "$exp/report_$pipeline.html")
   exec 9>>"$exp/stages/lock"
   sparsekit lock-work-dir "$work" <&9
   find "$exp" "$work/data" -name '.*.partial' -prune -exec rm -rf {} + 2>/dev/null || true
@@ -86,7 +88,7 @@ begin_stage() {
     for stamp in "$exp/stages/$pipeline".*; do
       if [ -e "$stamp" ] && [ "${stamp##*.}" -ge "$number" ]; then rm -f "$stamp"; fi
     done
-    rm -f "$exp/results.tsv" "$exp/report.html" "$exp/results_$pipeline.tsv" "$exp/report_$pipeline.html"
+    rm -f "${run_results[@]}"
   fi
   is_running=true open_stage=$number stage_terms=("$@")
   log "Stage $number: $title"

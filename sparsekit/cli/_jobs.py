@@ -23,14 +23,14 @@ class Request(NamedTuple):
     jobs: list[Job]
     log_pattern: str
 
-    def count(self, option: str, default: int) -> int:
+    def number(self, option: str, default: int) -> int:
         value = self.options.get(option, str(default))
         if not value.isdecimal() or int(value) < 1:
             raise SparsekitError(f"{option} is '{value}'; give 1 or more")
         return int(value)
 
     def thread_limits(self) -> dict[str, str]:
-        return dict.fromkeys(_THREAD_VARIABLES, str(self.count("--num-threads", 1)))
+        return dict.fromkeys(_THREAD_VARIABLES, str(self.number("--num-threads", 1)))
 
 
 def _quoted(word: str) -> str:

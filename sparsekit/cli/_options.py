@@ -50,7 +50,7 @@ class Parser(argparse.ArgumentParser):
         minimum: float | None = None,
     ) -> None:
         """Add an option of its default's type."""
-        convert: Any = {bool: boolean, float: number}.get(type(default), type(default))
+        convert: Any = boolean if isinstance(default, bool) else number if isinstance(default, float) else type(default)
 
         def checked(text: str) -> Any:
             value = convert(text)
@@ -80,7 +80,7 @@ class Parser(argparse.ArgumentParser):
         """Add an argument. `wav-rspecifier` becomes `args.wav_rspecifier`."""
         self._positionals_usage.append({None: f"<{name}>", "?": f"[<{name}>]"}.get(nargs, f"<{name}>..."))
         self.usage = f"%(prog)s [options] {' '.join(self._positionals_usage)}"
-        self.add_argument(name.replace("-", "_"), metavar=name, nargs=nargs, help=help.replace("%", "%%"))  # type: ignore[arg-type]
+        self.add_argument(name.replace("-", "_"), metavar=name, nargs=nargs, help=help.replace("%", "%%"))
 
     def take_all(self, usage: str) -> None:
         """Leave the whole command line unparsed in `args.words`, for a launcher."""

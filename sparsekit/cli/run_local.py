@@ -45,8 +45,8 @@ def _stop(process: subprocess.Popen[bytes]) -> int:
 def run(args: Args) -> int:
     request, parent = parse_request(args.words), os.getppid()
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    threads = request.count("--num-threads", 1)
-    slots = request.count("--max-jobs-run", max(1, cores // threads))
+    threads = request.number("--num-threads", 1)
+    slots = request.number("--max-jobs-run", max(1, cores // threads))
     waiting, statuses = request.jobs[::-1], dict[int, int]()
     running: dict[Job, tuple[subprocess.Popen[bytes], float]] = {}
     try:

@@ -84,7 +84,7 @@ def _wait(request: Request, folder: Path, array: str) -> dict[int, int]:
                 with job.log.open("ab") as log:
                     log.write((folder / f"{job.number}.out").read_bytes())
             statuses[job.number] = status
-            end_log(job, status, seconds, request.count("--num-threads", 1))
+            end_log(job, status, seconds, request.number("--num-threads", 1))
     return statuses
 
 

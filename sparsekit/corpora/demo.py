@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsekit.corpora.corpus import SYNTHETIC, Corpus, Utterance, data_from
-from sparsekit.corpora.espeak import espeak
+from sparsekit.corpora.espeak import espeak, espeak_lexicon
 from sparsekit.corpora.units import E_SET
 from sparsekit.features.resample import resample
 from sparsekit.io.audio import write_wave
@@ -42,6 +42,7 @@ KINDS = {
     "letters": Kind(lambda rng: list(E_SET), 48, (0, 15), _ACCENTS),
     "sentences": Kind(_sentences(_WORDS, 12, 5), 24, (20, 35)),
     "phones": Kind(_sentences(_WORDS, 3, 4), 16, (5, 20)),
+    "words": Kind(_sentences(_WORDS, 4, 4), 16, (5, 20)),
     "hindi": Kind(_sentences(_HINDI_WORDS, 5, 4), 24, (5, 20), ("hi",)),
 }
 
@@ -56,12 +57,8 @@ def make_demo(kind: str, folder: Path, *, speakers: int = 0, seed: int = 0) -> C
         speaker, voice = f"synth{number:03d}", f"{rng.choice(languages)}+{variants[number % len(variants)]}"
         pitch, channel = rng.integers(30, 70), np.append(1, rng.normal(0, 0.25, 8) * 0.7 ** np.arange(8))
         for index, text in enumerate(script(rng)):
-            style = {
-                "words_per_minute": rng.integers(130, 200),
-                "pitch": pitch + rng.integers(-8, 9),
-                "pitch_range": 50,
-            }
-            speech = synthesiser.speak(text, voice, **{name: int(value) for name, value in style.items()})
+            speed, tone = int(rng.integers(130, 200)), int(pitch + rng.integers(-8, 9))
+            speech = synthesiser.speak(text, voice, words_per_minute=speed, pitch=tone)
             key = f"{speaker}-{index:02d}"
             samples = _record(resample(speech.samples, synthesiser.rate, RATE), channel, rng.uniform(*snr), rng)
             with atomic_file(folder / f"{key}.wav") as stream:
@@ -70,8 +67,7 @@ def make_demo(kind: str, folder: Path, *, speakers: int = 0, seed: int = 0) -> C
             for (start, phone), (end, _) in itertools.pairwise(speech.phones if kind == "phones" else ()):
                 if phone and end > start:
                     labels.append(TimedLabel(key, start + _MARGIN, end + _MARGIN, phone.strip("\u02c8\u02cc")))
-    phones = synthesiser.pronounce(_WORDS, "en-us") if kind == "sentences" else []
-    lexicon = {word: [each] for word, each in zip(_WORDS, phones, strict=False)}
+    lexicon = espeak_lexicon(_WORDS, "en-us") if kind == "sentences" else {}
     return Corpus(data_from(SYNTHETIC, folder, utterances), labels, lexicon)
 
 

@@ -4,7 +4,9 @@ import ctypes
 import functools
 import os
 import tempfile
+import unicodedata
 import weakref
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,11 +14,12 @@ import espeakng_loader
 import numpy as np
 
 from sparsekit.errors import SparsekitError
+from sparsekit.io.labels import Lexicon
 
 _SYNCHRONOUS, _UTF8, _BY_CHARACTER = 2, 1, 1
 _PHONEME_EVENTS_IN_IPA, _DO_NOT_EXIT = 0x3, 0x8000
 _IPA_WITH_SPACES = 0x2 | ord(" ") << 8
-_RATE, _PITCH, _PITCH_RANGE = 1, 3, 4
+_RATE, _PITCH = 1, 3
 _LAST_EVENT, _PHONEME_EVENT = 0, 7
 
 
@@ -61,7 +64,7 @@ class Espeak:
         if self._library.espeak_SetVoiceByName(voice.encode()):
             raise SparsekitError(f"espeak-ng cannot load the voice '{voice}'; reinstall espeakng-loader")
 
-    def speak(self, text: str, voice: str, *, words_per_minute: int, pitch: int, pitch_range: int) -> Speech:
+    def speak(self, text: str, voice: str, *, words_per_minute: int, pitch: int) -> Speech:
         blocks, phones = [np.zeros(0, np.float32)], []
 
         def receive(samples: Any, count: int, events: Any) -> int:
@@ -78,7 +81,7 @@ class Espeak:
         self._library.espeak_SetSynthCallback(callback)
         self._select(voice)
         self._library.espeak_ng_SetRandSeed(ctypes.c_long(1))
-        for parameter, value in ((_RATE, words_per_minute), (_PITCH, pitch), (_PITCH_RANGE, pitch_range)):
+        for parameter, value in ((_RATE, words_per_minute), (_PITCH, pitch)):
             self._library.espeak_SetParameter(parameter, value, 0)
         encoded = text.encode()
         self._library.espeak_Synth(encoded, ctypes.c_size_t(len(encoded) + 1), 0, _BY_CHARACTER, 0, _UTF8, None, None)
@@ -100,3 +103,10 @@ class Espeak:
 @functools.cache
 def espeak() -> Espeak:
     return Espeak()
+
+
+def espeak_lexicon(words: Iterable[str], language: str) -> Lexicon:
+    """Pronunciations in IPA. Words are read in lower case, or capitals would be spelled out."""
+    words = sorted({unicodedata.normalize("NFC", word) for word in words})
+    pronunciations = espeak().pronounce([word.lower() for word in words], language)
+    return {word: [phones] for word, phones in zip(words, pronunciations, strict=True) if phones}

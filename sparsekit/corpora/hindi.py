@@ -4,7 +4,7 @@ import itertools
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 
-from sparsekit.corpora.espeak import espeak
+from sparsekit.corpora.espeak import espeak_lexicon
 from sparsekit.io.labels import Lexicon, TimedLabel
 
 # ruff: noqa: RUF001 (IPA letters are meant)
@@ -33,10 +33,11 @@ def _letter(phone: str) -> str:
 
 def hindi_lexicon(words: Iterable[str]) -> Lexicon:
     """Pronunciations whose phones are Devanagari letters."""
-    words = sorted(set(words))
-    spelled = (" ".join(map(_letter, phones)).replace("ड़ ह", "ढ़").split() for phones in espeak().pronounce(words, "hi"))
-    merged = (tuple(letter for letter, _ in itertools.groupby(letters)) for letters in spelled)
-    return {word: [letters] for word, letters in zip(words, merged, strict=True) if letters}
+    lexicon: Lexicon = {}
+    for word, (phones,) in espeak_lexicon(words, "hi").items():
+        letters = " ".join(map(_letter, phones)).replace("ड़ ह", "ढ़").split()
+        lexicon[word] = [tuple(letter for letter, _ in itertools.groupby(letters))]
+    return lexicon
 
 
 def consonant_vowel_units(phones: Sequence[TimedLabel]) -> Iterator[TimedLabel]:

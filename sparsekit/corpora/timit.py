@@ -21,7 +21,7 @@ _AUDIO_SUFFIXES = (".wav", ".wav.wav", ".sph", ".flac")
 
 def read_timit(root: Path, files: list[Path]) -> Corpus | None:
     by_name = {(file.parent, file.name.lower()): file for file in files}
-    utterances, labels = [], []
+    utterances, labels = [], list[TimedLabel]()
     for phones in (file for file in files if file.suffix.lower() == ".phn"):
         folder, sentence = phones.parent, phones.stem.lower()
         twins = [by_name[name] for suffix in _AUDIO_SUFFIXES if (name := (folder, sentence + suffix)) in by_name]

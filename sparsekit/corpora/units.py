@@ -41,6 +41,9 @@ def _unit_dir(data: DataDir, stretches: dict[str, Segment], units: dict[str, tup
     tables["wav.scp"] = {stretches[key].recording: data.tables["wav.scp"][sources[key].recording] for key in sources}
     tables["segments"] = {key: format_segment(place) for key, (_, place, _) in units.items()}
     tables["text"] = {key: label for key, (_, _, label) in units.items()}
+    tables["utt2source"] = {
+        key: f"{source} {format_segment(stretches[source])}" for key, (source, _, _) in units.items()
+    }
     for name in {"utt2spk", "utt2part"} & data.tables.keys():
         tables[name] = {key: data.tables[name][utterance] for key, (utterance, _, _) in units.items()}
     return DataDir(tables, dict(data.notes), data.path).subset(units)

@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# Classify your own units: a Kaldi data directory whose text holds one label an utterance, or with timed labels.
+# Stages: 1 prepare, 2 features, 3 dictionaries, 4 train, 5 classify, 6 score.
+# e.g.: egs/custom/run.sh --data /path/to/data --feats mine=/path/to/feats.scp
+set -euo pipefail
+
+recipe=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
+. "$recipe/path.sh"
+. "$recipe/cmd.sh"
+. "$SPARSEKIT_ROOT/utils/recipe.sh"
+. "$SPARSEKIT_ROOT/utils/unit_options.sh"
+
+data=   # A Kaldi data directory, which is never changed
+align=  # To classify the words or phones of longer transcripts: word or phone
+widen=0 # Seconds added to each side of a timed unit
+real_speech="--data /path/to/data"
+
+. "$SPARSEKIT_ROOT/utils/parse_options.sh"
+start_run units "$@"
+plan_units none
+
+if begin_stage 1 "Prepare the units" align="$align" widen="$widen" "${data_terms[@]}"; then
+  prepare_utterances letters "$work/data/utterances" --sample-rate="$sample_rate"
+  [ -z "$align" ] || find_unit_times "$align"
+  prepare_units --widen="$widen"
+  end_stage "$work/data/all"
+fi
+
+. "$SPARSEKIT_ROOT/utils/unit_stages.sh"

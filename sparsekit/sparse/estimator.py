@@ -1,0 +1,55 @@
+"""Dictionary learning and OMP as a scikit-learn transformer."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from sparsekit.sparse.dictionaries import encode, learn
+from sparsekit.sparse.orthonormal import check_coding
+
+
+class DictionaryCoder(TransformerMixin, BaseEstimator):
+    """Learns a dictionary from frames, a frame a row, and codes frames on it by orthogonal matching pursuit.
+
+    Parameters
+    ----------
+    method : {"pca", "gad", "ksvd", "mod"}, default="ksvd"
+    n_atoms : int, optional
+        By default as many as a frame has values, which is all that "pca" and "gad" allow.
+    sparsity : int, optional
+        Most non-zeros in a code. By default half of a frame's values.
+
+    Attributes
+    ----------
+    atoms_ : ndarray of shape (n_atoms, n_features)
+    """
+
+    def __init__(
+        self,
+        method: str = "ksvd",
+        n_atoms: int | None = None,
+        sparsity: int | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.method = method
+        self.n_atoms = n_atoms
+        self.sparsity = sparsity
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        frames = validate_data(self, X, dtype=[np.float64, np.float32])
+        dim = frames.shape[1]
+        self.sparsity_ = max(1, min(dim // 2, self.n_atoms or dim)) if self.sparsity is None else self.sparsity
+        check_coding(frames, np.empty((self.n_atoms or dim, dim)), self.sparsity_)
+        self.atoms_ = learn(self.method, frames, self.sparsity_, np.random.default_rng(self.random_state), self.n_atoms)
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        frames = validate_data(self, X, dtype=[np.float64, np.float32], reset=False)
+        return encode(self.method, frames, self.atoms_.astype(frames.dtype), self.sparsity_)
+
+    def inverse_transform(self, codes: Any) -> np.ndarray:
+        return codes @ self.atoms_

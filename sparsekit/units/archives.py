@@ -1,0 +1,109 @@
+"""An experiment's feature archives: for each audio condition and stream, one entry a recording."""
+
+import functools
+import logging
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+
+from sparsekit.errors import SparsekitError
+from sparsekit.features.noise import add_noise, babble, excerpt
+from sparsekit.io.objects import read_matrix
+from sparsekit.io.tables import read_object, read_script
+from sparsekit.io.writer import TableWriter
+from sparsekit.units.data import Units
+from sparsekit.units.dataset import Dataset
+from sparsekit.units.own_features import own_feature_reader
+from sparsekit.units.plan import Plan
+from sparsekit.units.streams import Stream
+
+log = logging.getLogger(__name__)
+
+FOLDER = "unit_feats"
+TALKERS = 8
+_TALKER_POOL = 256  # recordings held in memory to mix babble from
+
+
+def _noise_maker(
+    dataset: Dataset, fold: int, seed: int, noise: np.ndarray | None
+) -> Callable[[int, np.random.Generator], np.ndarray]:
+    """Noise of any length: from the user's file, or mixed from recordings that the fold does not test."""
+    if noise is not None:
+        return functools.partial(excerpt, noise)
+    training, tested = (dataset.recordings[side] for side in (dataset.folds != fold, dataset.folds == fold))
+    untested = np.setdiff1d(training, tested)
+    if not len(untested):
+        raise SparsekitError(
+            f"every recording has test units of fold {fold}, so none can make babble; pass --noise FILE"
+        )
+    pool = np.random.default_rng([seed, fold]).permutation(untested)[:_TALKER_POOL]
+    speakers = dataset.speakers[np.unique(dataset.recordings, return_index=True)[1]][pool]
+    samples = functools.cache(dataset.samples)
+
+    def mix(length: int, rng: np.random.Generator) -> np.ndarray:
+        chosen = np.resize(rng.permutation(np.unique(speakers)), TALKERS)
+        return babble([samples(int(rng.choice(pool[speakers == speaker]))) for speaker in chosen], length, rng)
+
+    return mix
+
+
+def write_features(
+    dataset: Dataset, plan: Plan, exp: Path, job: int, num_jobs: int, *, noise: np.ndarray | None, snr: float
+) -> None:
+    """Write one job's share: a run of recordings, which follow their speakers' order."""
+    share = np.array_split(np.arange(len(dataset.sources)), num_jobs)[job - 1]
+    readers = {f"own_{name}": own_feature_reader(dataset, *own) for name, own in plan.own_features.items()}
+
+    def noisy(fold: int) -> Iterator[tuple[int, np.ndarray]]:
+        make_noise = _noise_maker(dataset, fold, plan.seed, noise)
+        needed = dataset.recordings if "train" in plan.noisy_sides() else dataset.recordings[dataset.folds == fold]
+        for recording in np.intersect1d(share, needed).tolist():
+            speech = dataset.samples(recording)
+            rng = np.random.default_rng([plan.seed, fold, zlib.crc32(dataset.recording_key(recording).encode())])
+            yield recording, add_noise(speech, make_noise(len(speech), rng), snr)
+
+    audios: dict[str, Iterator[tuple[int, np.ndarray]]] = {"clean": ((r, dataset.samples(r)) for r in share.tolist())}
+    audios |= {f"noisy_fold{fold}": noisy(fold) for fold in (dataset.fold_numbers if plan.noisy_sides() else [])}
+    for audio, recordings in audios.items():
+        log.info("Computing %s features", audio)
+        with ExitStack() as outputs:
+            stems = (exp / FOLDER / audio / f"{stream.name}.{job}" for stream in plan.streams)
+            writers = [outputs.enter_context(TableWriter.indexed(f"{stem}.ark", f"{stem}.scp")) for stem in stems]
+            for recording, samples in recordings:
+                for stream, writer in zip(plan.streams, writers, strict=True):
+                    read_own = readers.get(stream.name)
+                    features = read_own(recording, len(samples)) if read_own else stream.compute(samples, dataset.rate)
+                    writer[dataset.recording_key(recording)] = features
+
+
+class StoredFeatures:
+    """Reads a recording's features when they are first needed, and keeps them."""
+
+    def __init__(self, dataset: Dataset, exp: Path) -> None:
+        self._dataset, self._folder = dataset, exp / FOLDER
+        self._scripts: dict[tuple[str, str], dict[str, str]] = {}
+        self._loaded: dict[str, dict[tuple[str, int], np.ndarray]] = {"clean": {}}
+
+    def units(self, fold: int) -> Units:
+        """All units, clean. Adding the number of recordings to a unit's recording gives this fold's noisy copy."""
+        count, noisy = len(self._dataset.sources), f"noisy_fold{fold}"
+        self._loaded = {audio: self._loaded.get(audio, {}) for audio in ("clean", noisy)}
+        return self._dataset.units(lambda stream, r: self._load("clean" if r < count else noisy, stream, r % count))
+
+    def _load(self, audio: str, stream: Stream, recording: int) -> np.ndarray:
+        loaded = self._loaded.setdefault(audio, {})
+        if (stream.name, recording) not in loaded:
+            if (audio, stream.name) not in self._scripts:
+                files = (self._folder / audio).glob(f"{stream.name}.*.scp")
+                self._scripts[audio, stream.name] = {key: value for f in files for _, key, value in read_script(str(f))}
+            key = self._dataset.recording_key(recording)
+            if key not in self._scripts[audio, stream.name]:
+                raise SparsekitError(
+                    f"{self._folder / audio}: has no {stream.name} features of {key}; rerun with --stage 2"
+                )
+            stored = read_object(self._scripts[audio, stream.name][key], read_matrix)
+            loaded[stream.name, recording] = stream.unpack(stored, self._dataset.rate)
+        return loaded[stream.name, recording]

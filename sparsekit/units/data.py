@@ -1,0 +1,113 @@
+"""Speech units as stretches of recordings, whose features are cut from their recording's."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from sparsekit.errors import SparsekitError
+from sparsekit.features.resample import resample
+from sparsekit.io.audio import FULL_SCALE
+from sparsekit.units.streams import Stream
+
+
+@dataclass(frozen=True)
+class Units:
+    """One entry of each array a unit. Times are in seconds; labels and speakers are numbers from 0.
+
+    `load(stream, recording)` gives a whole recording's features.
+    """
+
+    load: Callable[[Stream, int], np.ndarray]
+    rate: int
+    recordings: np.ndarray
+    starts: np.ndarray
+    ends: np.ndarray
+    labels: np.ndarray
+    speakers: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __getitem__(self, chosen: Any) -> "Units":
+        names = ("recordings", "starts", "ends", "labels", "speakers")
+        return replace(self, **{name: getattr(self, name)[chosen] for name in names})
+
+    @property
+    def num_classes(self) -> int:
+        return int(self.labels.max()) + 1
+
+    def of_class(self, label: int) -> "Units":
+        return self[self.labels == label]
+
+    def by_recording(self) -> Iterator[tuple[int, np.ndarray]]:
+        """Each recording, with the positions of its units."""
+        order = np.argsort(self.recordings, kind="stable")
+        recordings, firsts = np.unique(self.recordings[order], return_index=True)
+        return zip(recordings.tolist(), np.split(order, firsts[1:]), strict=False)
+
+    def shards(self, seconds: float) -> list[np.ndarray]:
+        """Runs of positions that each hold about this much speech, or less."""
+        elapsed = np.cumsum(self.ends - self.starts)
+        count = int(np.ceil(elapsed[-1] / seconds))
+        cuts = np.searchsorted(elapsed, np.arange(1, count) * elapsed[-1] / count)
+        return [run for run in np.split(np.arange(len(self)), cuts) if len(run)]
+
+    def spans(self, stream: Stream) -> Iterator[tuple[np.ndarray, int, int]]:
+        """For each unit, its recording's features and its frames there: those centred in it, or else the nearest."""
+        firsts, stops = (np.ceil(stream.position(times, self.rate) - 1e-6) for times in (self.starts, self.ends))
+        nearest = np.rint(stream.position((self.starts + self.ends) / 2, self.rate))
+        firsts, stops = np.where(stops > firsts, [firsts, stops], [nearest, nearest + 1]).astype(int).tolist()
+        for recording, first, stop in zip(self.recordings.tolist(), firsts, stops, strict=True):
+            features = self.load(stream, recording)
+            first = min(max(first, 0), len(features) - 1)
+            yield features, first, min(max(stop, first + 1), len(features))
+
+    def frames(self, stream: Stream) -> list[np.ndarray]:
+        """Each unit's frames."""
+        return [features[first:stop] for features, first, stop in self.spans(stream)]
+
+    def sample(self, seconds: float, rng: np.random.Generator) -> "Units":
+        """A random choice of units that holds about this much speech; all of them if there is less."""
+        order = rng.permutation(len(self))
+        count = np.searchsorted(np.cumsum((self.ends - self.starts)[order]), seconds) + 1
+        return self[np.sort(order[:count])]
+
+
+def split_like(frames: np.ndarray, sequences: list[np.ndarray]) -> list[np.ndarray]:
+    """Undo the joining of sequences, for frames computed from the joined ones."""
+    return np.split(frames, np.cumsum([len(sequence) for sequence in sequences[:-1]], dtype=int))
+
+
+def units_of_samples(recordings: list[np.ndarray], rate: int, spans: np.ndarray) -> Units:
+    """Unlabelled units of recordings in memory. A row of `spans` is a recording's number, a start and an end."""
+    computed: dict[tuple[str, int], np.ndarray] = {}
+
+    def load(stream: Stream, recording: int) -> np.ndarray:
+        if (stream.name, recording) not in computed:
+            computed[stream.name, recording] = stream.unpack(stream.compute(recordings[recording], rate), rate)
+        return computed[stream.name, recording]
+
+    numbers = spans[:, 0].astype(int)
+    return Units(load, rate, numbers, spans[:, 1], spans[:, 2], np.zeros(len(spans), int), numbers)
+
+
+def units_of_waveforms(waveforms: Any, source_rate: int, rate: int) -> Units:
+    """Each waveform is one unit. Floats are on the scale of +-1, as soundfile gives them, and integers are 16-bit."""
+    recordings = []
+    for position, waveform in enumerate(map(np.asarray, waveforms)):
+        if (
+            waveform.ndim != 1
+            or not waveform.size
+            or waveform.dtype.kind not in "if"
+            or not np.isfinite(waveform).all()
+        ):
+            raise SparsekitError(
+                f"X[{position}] has the shape {waveform.shape}; give one channel of finite samples a unit"
+            )
+        recordings.append(resample(waveform * (FULL_SCALE if waveform.dtype.kind == "f" else 1), source_rate, rate))
+    if not recordings:
+        raise SparsekitError("X is empty; give a list of waveforms")
+    spans = [(number, 0, max(len(samples), 1) / rate) for number, samples in enumerate(recordings)]
+    return units_of_samples(recordings, rate, np.array(spans))

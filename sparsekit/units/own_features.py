@@ -1,0 +1,60 @@
+"""A user's own features, laid on each recording's time axis so that units can be cut from them."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from sparsekit.errors import SparsekitError
+from sparsekit.io.datadir import Segment, parse_segment
+from sparsekit.io.objects import read_features
+from sparsekit.io.tables import RandomAccessTable
+from sparsekit.units.dataset import Dataset
+
+_SLACK_SECONDS, _SLACK_SHARE = 0.06, 0.05
+
+
+def own_feature_reader(dataset: Dataset, script: str, shift: float) -> Callable[[int, int], np.ndarray]:
+    """A function from a recording and its number of samples to its features.
+
+    The scp may be keyed by recording, or by the utterances that the units were cut from.
+    """
+    table, dims = RandomAccessTable(f"scp:{script}", read_features), set()
+    utterances: dict[tuple[str, int | None], dict[str, Segment]] = {}
+    for unit, value in dataset.data.tables.get("utt2source", {}).items():
+        key, _, place = value.partition(" ")
+        segment = parse_segment(place, f"{dataset.data.path}/utt2source: {unit}")
+        utterances.setdefault((segment.recording, segment.channel), {})[key] = segment
+
+    def checked(key: str, features: np.ndarray, seconds: float) -> np.ndarray:
+        if not len(features) or abs(len(features) * shift - seconds) > _SLACK_SECONDS + _SLACK_SHARE * seconds + shift:
+            raise SparsekitError(
+                f"{script}: {key} has {len(features)} frames for {seconds:.2f} s, which is not one every {shift:g} s; "
+                f"give the shift, as in --feats NAME={script}:0.02"
+            )
+        dims.add(features.shape[1])
+        if len(dims) > 1:
+            raise SparsekitError(
+                f"{script}: has entries of {min(dims)} and {max(dims)} values ({key}); make them alike"
+            )
+        return features
+
+    def read(recording: int, num_samples: int) -> np.ndarray:
+        name, parts = dataset.sources[recording][0], utterances.get(dataset.sources[recording], {})
+        if name not in parts and (whole := table.get(name)) is not None:
+            return checked(name, whole, num_samples / dataset.rate)
+        pieces = [
+            (round(segment.start / shift), checked(key, table[key], segment.end - segment.start))
+            for key, segment in sorted(parts.items(), key=lambda entry: entry[1].start)
+        ]
+        return _laid_out(pieces or [(0, table[name])])
+
+    return read
+
+
+def _laid_out(pieces: list[tuple[int, np.ndarray]]) -> np.ndarray:
+    """Put each piece at its first frame. A gap repeats the frame before it."""
+    result = np.tile(pieces[0][1][0], (max(first + len(frames) for first, frames in pieces), 1))
+    for (first, frames), following in zip(pieces, [*(first for first, _ in pieces[1:]), len(result)], strict=True):
+        result[first + len(frames) : following] = frames[-1]
+        result[first : first + len(frames)] = frames
+    return result

@@ -1,0 +1,63 @@
+"""The unit classifiers by name. A new system is one module and one line here."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+
+from sparsekit.errors import SparsekitError
+from sparsekit.units.class_specific import ClassSpecific
+from sparsekit.units.exemplars import Exemplars
+from sparsekit.units.hmm_systems import Baseline
+from sparsekit.units.matching_kernel import MatchingKernel
+from sparsekit.units.pooled import Pooled
+from sparsekit.units.settings import Settings
+from sparsekit.units.spectro_temporal import SpectroTemporal
+from sparsekit.units.streams import PLP, log_mel_stream, mfcc_stream, outside_stream
+from sparsekit.units.system import Fusion, System
+
+Maker = Callable[[Settings], System | Fusion]
+
+BASELINE, BEST = "mfcc", "fused"
+SYSTEMS: dict[str, Maker] = {
+    "mfcc": lambda settings: Baseline(settings, mfcc_stream(settings.mfcc)),
+    "plp": partial(Baseline, stream=PLP),
+    "pca": ClassSpecific,
+    "ksvd": partial(ClassSpecific, method="ksvd"),
+    "mod": partial(ClassSpecific, method="mod"),
+    "gad": partial(ClassSpecific, method="gad"),
+    "pca_mfcc": partial(ClassSpecific, coded="mfcc"),
+    "pca_raw": partial(ClassSpecific, clustered="raw"),
+    "pca_abs": partial(ClassSpecific, magnitudes=True),
+    "pca_shared": partial(ClassSpecific, shared=True),
+    "pca_shared_abs": partial(ClassSpecific, shared=True, magnitudes=True),
+    "sr_nn": Exemplars,
+    "sr_p": partial(ClassSpecific, kmeans=True),
+    "l1": SpectroTemporal,
+    "hmm_imk": MatchingKernel,
+    "pooled": partial(Pooled, stream=log_mel_stream(40)),
+    "dense": partial(Pooled, stream=log_mel_stream(40), is_sparse=False),
+    "fused": lambda settings: Fusion({"pooled": 0.2, "mfcc": 1.0}),
+}
+
+
+def outside_systems(name: str, shift: float) -> dict[str, Maker]:
+    """The rows for a user's features: pooled with LDA, under HMMs, and fused with our best."""
+    stream = outside_stream(name, shift)
+    return {
+        name: partial(Pooled, stream=stream, is_sparse=False, is_spectral=False),
+        f"{name}_hmm": partial(Baseline, stream=stream),
+        f"{name}_fused": lambda settings: Fusion({name: 0.2, BEST: 1.0}),
+    }
+
+
+def components(name: str, settings: Settings, makers: Mapping[str, Maker] = SYSTEMS) -> dict[str, tuple[System, float]]:
+    """The systems that a name stands for, each with its weight: itself, or those that it fuses."""
+    if name not in makers:
+        raise SparsekitError(f"there is no system '{name}'; choose from: {' '.join(makers)}")
+    system = makers[name](settings)
+    if isinstance(system, System):
+        return {name: (system, 1.0)}
+    return {
+        part: (each, weight * inner)
+        for fused, weight in system.weights.items()
+        for part, (each, inner) in components(fused, settings, makers).items()
+    }

@@ -1,0 +1,37 @@
+"""The settings of the unit classifiers."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from sparsekit.errors import SparsekitError
+
+
+@dataclass(frozen=True)
+class Settings:
+    """One set of defaults serves every corpus. `mfcc` holds options of the MFCC front end.
+
+    Attributes
+    ----------
+    num_states : States of a class's HMM
+    num_gaussians : Gaussians of a state
+    num_clusters : Clusters of a class's frames, each with a dictionary, in paper 1's systems
+    sparsity : Non-zeros of a code in paper 1's systems; 0 for half of a frame's values
+    gap : Least gap between a frame's two best cluster posteriors, for it to help learn a dictionary
+    num_neighbours : Training frames in each frame's dictionary, in sr_nn
+    """
+
+    num_states: int = 5
+    num_gaussians: int = 3
+    num_clusters: int = 5
+    sparsity: int = 0
+    gap: float = 0.5
+    num_neighbours: int = 39
+    mfcc: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for setting in fields(self):
+            value, least = getattr(self, setting.name), int(setting.name.startswith("num_"))
+            if isinstance(value, int | float) and not least <= value <= 100_000:
+                raise SparsekitError(f"--{setting.name.replace('_', '-')} is {value}; give {least} to 100000")
+        if self.gap > 1:
+            raise SparsekitError(f"--gap is {self.gap}, but posteriors differ by 1 at most; give 0 to 1")

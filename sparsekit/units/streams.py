@@ -1,0 +1,97 @@
+"""The frame-level features that systems ask for, each computed over a whole recording."""
+
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from sparsekit.errors import SparsekitError
+from sparsekit.features.framing import Framing
+from sparsekit.features.frontends import Fbank, FrontEnd, Mfcc, Plp
+from sparsekit.features.transforms import add_deltas, subtract_mean
+
+
+@dataclass(frozen=True)
+class Stream:
+    """`name` tells streams apart, and names their archives. `options` are those of the front end."""
+
+    name: str
+    options: Mapping[str, Any] = field(default_factory=dict)
+    kind: type[Framing] = Framing
+
+    def framing(self, rate: int) -> Any:
+        return _front_end(self.kind, rate, tuple(self.options.items()))
+
+    def position(self, seconds: np.ndarray, rate: int) -> np.ndarray:
+        """Times as frame numbers, counted between the frames' centres."""
+        framing = self.framing(rate)
+        return (seconds * rate - (framing.length if framing.snip_edges else framing.shift) / 2) / framing.shift
+
+    def compute(self, samples: np.ndarray, rate: int) -> np.ndarray:
+        """The matrix to store. A recording shorter than a frame is mirrored to fill one, so that no unit is lost."""
+        front_end = self.framing(rate)
+        if len(samples) < front_end.length:
+            samples = np.pad(samples, (0, front_end.length - len(samples)), "symmetric" if len(samples) else "constant")
+        return self._features(front_end, samples)
+
+    def _features(self, front_end: Any, samples: np.ndarray) -> np.ndarray:
+        raise SparsekitError(f"the features '{self.name}' are your own, so they cannot be computed from audio")
+
+    def unpack(self, stored: np.ndarray, rate: int) -> np.ndarray:
+        """From the stored matrix to a frame a row."""
+        return stored
+
+
+@functools.cache
+def _front_end(kind: type[Framing], rate: int, options: tuple[tuple[str, Any], ...]) -> Framing:
+    return kind(**dict(options), sample_frequency=rate)
+
+
+class RawFrames(Stream):
+    """Frames of samples. They overlap, so the samples are stored, in one column."""
+
+    def _features(self, front_end: Framing, samples: np.ndarray) -> np.ndarray:
+        return samples[:, None]
+
+    def unpack(self, stored: np.ndarray, rate: int) -> np.ndarray:
+        return self.framing(rate).view(stored[:, 0])
+
+
+class Cepstra(Stream):
+    """Cepstra less the recording's mean, with deltas and accelerations."""
+
+    def _features(self, front_end: FrontEnd, samples: np.ndarray) -> np.ndarray:
+        return add_deltas(subtract_mean(front_end.compute(samples)))
+
+
+class LogMel(Stream):
+    """Log mel bands less the recording's mean."""
+
+    def _features(self, front_end: FrontEnd, samples: np.ndarray) -> np.ndarray:
+        return subtract_mean(front_end.compute(samples))
+
+
+def mfcc_stream(options: Mapping[str, Any]) -> Stream:
+    return Cepstra("mfcc", options, Mfcc)
+
+
+def raw_stream(mfcc_options: Mapping[str, Any]) -> Stream:
+    """Frame for frame with the MFCCs."""
+    names = ("frame_length", "frame_shift")
+    if not mfcc_options.get("snip_edges", True):
+        raise SparsekitError("raw frames need --snip-edges=true in the MFCC config; remove that line")
+    return RawFrames("raw", {name: mfcc_options[name] for name in names if name in mfcc_options})
+
+
+def log_mel_stream(bands: int) -> Stream:
+    return LogMel(f"mel{bands}", {"num_mel_bins": bands}, Fbank)
+
+
+def outside_stream(name: str, shift: float) -> Stream:
+    """A user's features, taken to be windows of 25 ms every `shift` seconds."""
+    return Stream(f"own_{name}", {"frame_shift": 1000 * shift + 1e-9})
+
+
+PLP = Cepstra("plp", {}, Plp)

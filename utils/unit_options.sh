@@ -1,0 +1,79 @@
+# shellcheck shell=bash disable=SC2154 # recipe.sh sets the rest
+# The options of the unit recipes, and the steps of their first stage.
+
+systems=                          # Rows to compute, or all; left out: "mfcc fused"
+conditions=                       # From clean, babble and babble_multi, or all; left out: clean
+trials=1                          # Times to train, each with its own seed; paper 1 averages 10
+ctm=                              # Unit times; left out: the corpus's own, or else the built-in aligner's
+labels=                           # Unit times as a folder of TextGrids or Audacity label files
+tier=                             # The TextGrid tier, if there are several
+lexicon=                          # Pronunciations for the aligner; left out: the corpus's own, or espeak-ng's
+min_count=1                       # Leave out rarer classes
+split=auto                        # auto (the corpus's own, or else speakers), speakers or stratified
+sample_rate=0                     # Rate to work at; 0 takes the commonest one, and at most 16000
+feats=                            # Your own features as more rows: NAME=feats.scp[:FRAME_SHIFT]
+noise=                            # Audio file of noise; left out: babble mixed from training speakers
+snr=0                             # Ratio of speech to noise in the noisy conditions, in dB
+num_states=5                      # States of a class's HMM
+num_gaussians=3                   # Gaussians of a state
+num_clusters=5                    # Paper 1's clusters for each class
+sparsity=0                        # Paper 1's non-zeros in a code; 0 for half of a frame's values
+gap=0.5                           # Paper 1's least gap between a frame's two best cluster posteriors
+mfcc_config=$recipe/conf/mfcc.conf # Options of the MFCC front end
+system_opts=                      # More settings, as `sparsekit plan-units --help` lists them
+
+option_files+=("${BASH_SOURCE[0]}")
+
+# plan_units TASK: check the options before any work, and note what each stage depends on.
+plan_units() {
+  local plan name value
+  task=$1
+  for value in "$ctm" "$labels" "$lexicon" "$noise"; do
+    [ -z "$value" ] || [ -e "$value" ] || die "there is no $value; check the path"
+  done
+  ctm=$(absolute "$ctm") labels=$(absolute "$labels") lexicon=$(absolute "$lexicon") noise=$(absolute "$noise")
+  # shellcheck disable=SC2206 # system_opts holds several options
+  experiment=(--systems="$systems" --conditions="$conditions" --trials="$trials" --seed="$seed" --feats="$feats"
+    --noise="$noise" --snr="$snr" --num-states="$num_states" --num-gaussians="$num_gaussians"
+    --num-clusters="$num_clusters" --sparsity="$sparsity" --gap="$gap" --mfcc-config="$mfcc_config" $system_opts)
+  plan=$(sparsekit plan-units "${experiment[@]}")
+
+  data_terms=(recipe="$task" corpus="$corpus" ctm="$ctm" labels="$labels" tier="$tier" lexicon="$lexicon"
+    min-count="$min_count" split="$split" sample-rate="$sample_rate" "@$ctm" "@$labels" "@$lexicon")
+  [ "$corpus" = an4 ] || data_terms+=("@$corpus")
+  [ "$split" != stratified ] || data_terms+=(seed="$seed")
+  feature_terms=("@$work/data/all" "@$mfcc_config")
+  model_terms=(seed="$seed" "trials+=$(seq -s ' ' "$trials")")
+  while read -r name value; do
+    case $name in
+      systems) systems=$value ;;
+      conditions) conditions=$value ;;
+      trained) trained=$value && model_terms+=("systems+=$value") ;;
+      trainings) model_terms+=("trainings+=$value") ;;
+      features) feature_terms+=("features+=$value") ;;
+      script) feature_terms+=("@$value" feats="$feats") ;;
+      setting) model_terms+=("$value") ;;
+    esac
+  done <<<"$plan"
+  [ "$conditions" = clean ] || feature_terms+=(noise="$noise" snr="$snr" seed="$seed" "@$noise")
+  for name in $systems; do
+    for value in $conditions; do run_results+=("$exp/$name/$value/predictions"); done
+  done
+}
+
+# find_unit_times LEVEL: align the transcripts, unless there are times already or every utterance is one word.
+find_unit_times() {
+  local utterances=$work/data/utterances
+  [ -z "$ctm$labels" ] && ! [ -e "$utterances/labels.ctm" ] || return 0
+  [ -e "$utterances/text" ] && awk 'NF > 2 { found = 1 } END { exit !found }' "$utterances/text" || return 0
+  log "No unit times were given, so the built-in aligner finds them"
+  ctm=$exp/align/units.ctm
+  launch align 1 sparsekit align-data --level="$1" --lexicon="$lexicon" "$utterances" "$ctm"
+  grep skipped "$exp/log/align.1.log" >&2 || true
+}
+
+# prepare_units [OPTION]...: make data/all, with one entry a unit.
+prepare_units() {
+  sparsekit prepare-units --ctm="$ctm" --labels="$labels" --tier="$tier" --min-count="$min_count" --split="$split" \
+    --seed="$seed" "$@" "$work/data/utterances" "$work/data/all"
+}
