@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # a recipe may list option_files
 # Source this after setting defaults. As in Kaldi, `--num-iters 5` sets num_iters, which must have a default;
 # `--config FILE` is sourced first; parsing ends at the first positional argument.
 # `--help` shows the script's opening comment, and each default that has a comment beside it.

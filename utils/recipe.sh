@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034 # the recipes use the variables
 # What every recipe shares: its common options, stages that can be resumed, and jobs.
 # A recipe stays in the caller's folder, so relative paths mean what the caller meant.
 

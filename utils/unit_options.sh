@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154 # recipe.sh sets the rest
+# shellcheck shell=bash disable=SC2154,SC2034,SC2120 # variables are shared with the recipes
 # The options of the unit recipes, and the steps of their first stage.
 
 systems=                          # Rows to compute, or all; left out: "mfcc fused"

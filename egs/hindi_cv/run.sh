@@ -21,7 +21,7 @@ plan_units hindi
 if begin_stage 1 "Prepare the consonant-vowel units" "${data_terms[@]}"; then
   prepare_utterances hindi "$work/data/utterances" --sample-rate="$sample_rate"
   find_unit_times cv
-  prepare_units
+  prepare_units --classes=all
   end_stage "$work/data/all"
 fi
 

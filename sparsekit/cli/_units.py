@@ -49,7 +49,7 @@ def add_plan_arguments(parser: Parser) -> None:
 
 def _own_features(text: str) -> dict[str, OwnFeatures]:
     """The frame shift comes after a colon, or from a `frame_shift` file beside the scp, or is 10 ms."""
-    features = {}
+    features: dict[str, OwnFeatures] = {}
     for entry in re.split(r"\s+(?=\w+=)", text.strip()) if text.strip() else ():
         match = re.fullmatch(r"([A-Za-z]\w*)=(.+?)(?::([0-9]*\.?[0-9]+))?", entry, re.ASCII)
         if not match or match[1] in (*_RESERVED_NAMES, *features):

@@ -14,7 +14,7 @@ SPEAKER_FOLDS, STRATIFIED_FOLDS = 4, 5
 
 
 def speaker_folds(data: DataDir, count: int = SPEAKER_FOLDS) -> dict[str, int]:
-    """Each utterance's fold, from 1: the sorted speakers are dealt out in turn. TIMIT's sort by folder: region first."""
+    """Each utterance's fold, from 1: the sorted speakers are dealt out in turn. TIMIT's sort by region first."""
     regions = data.tables.get("spk2region", {})
     speakers = sorted(data.spk2utt, key=lambda speaker: (regions.get(speaker, ""), speaker))
     folds = {speaker: position % count + 1 for position, speaker in enumerate(speakers)}

@@ -63,11 +63,11 @@ class Graph:
 
     def align(self, model: StateMixtures, features: np.ndarray) -> list[AlignedPhone] | None:
         """The phones of the words, with their frames; None if the transcript is too long for the audio."""
-        runs = self.best_path(model.evaluate(features).log_likelihoods) // STATES_PER_PHONE if len(features) else []
-        if not len(runs):
+        if not len(features) or not len(path := self.best_path(model.evaluate(features).log_likelihoods)):
             return None
+        runs = (path // STATES_PER_PHONE).astype(int)
         edges = [0, *(np.flatnonzero(np.diff(runs)) + 1).tolist(), len(runs)]
-        spans = (AlignedPhone(*self.phones[runs[start]], start, end) for start, end in itertools.pairwise(edges))
+        spans = (AlignedPhone(*self.phones[int(runs[start])], start, end) for start, end in itertools.pairwise(edges))
         return [span for span in spans if span.word >= 0]
 
 

@@ -14,7 +14,7 @@ from sparsekit.hmm import lattice
 from sparsekit.hmm.emissions import Evaluation, StateAccumulator, StateMixtures, frame_statistics
 
 VARIANCE_FLOOR = 0.01  # as a share of each dimension's variance over the class's frames
-FRAMES_PER_GAUSSIAN = 5  # a class with fewer gets fewer Gaussians a state, down to one
+FRAMES_PER_GAUSSIAN = 30  # a class with fewer gets fewer Gaussians a state, down to one
 LEAST_TRANSITION = 0.01
 GROWTH_ITERATIONS = 3
 _BATCH_VALUES = 1 << 17

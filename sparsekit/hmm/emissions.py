@@ -76,9 +76,8 @@ class StateAccumulator(Accumulator):
 def frame_statistics(batches: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """The mean and variance of all frames. A constant column borrows the least variance of the others."""
     count = sum(map(len, batches))
-    mean = sum(batch.sum(axis=0, dtype=np.float64) for batch in batches) / count
-    variance = (
-        sum(np.square(batch - np.asarray(mean, batch.dtype)).sum(axis=0, dtype=np.float64) for batch in batches) / count
-    )
+    mean = np.sum([batch.sum(axis=0, dtype=np.float64) for batch in batches], axis=0) / count
+    squares = [np.square(batch - mean.astype(batch.dtype)).sum(axis=0, dtype=np.float64) for batch in batches]
+    variance = np.sum(squares, axis=0) / count
     varies = variance > 1e-13 * mean**2
     return mean, np.where(varies, variance, variance[varies].min() if varies.any() else 1.0)

@@ -22,7 +22,7 @@ class LeftToRightHMM(GMMHMM):
     n_components : int, default=5
         States.
     n_mix : int, default=3
-        Diagonal Gaussians a state. Fewer are trained if there are under five frames for each.
+        Diagonal Gaussians a state. Fewer are trained if there are under 30 frames for each.
     n_iter : int, default=6
         Iterations of Baum-Welch once all Gaussians are in place.
     variance_floor : float, default=0.01

@@ -20,7 +20,8 @@ h2 { border-bottom: 1px solid #ccd; margin-top: 1.8em }
 .wide { overflow-x: auto; margin: 1em 0 }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .25em .8em; border-bottom: 1px solid #e3e6ee; text-align: left }
-.grid th, .grid td { padding: .1em .25em; font-size: 12px; text-align: center; min-width: 1.5em; border: 1px solid #eee }
+.grid th, .grid td { padding: .1em .25em; font-size: 12px; text-align: center; min-width: 1.5em;
+                     border: 1px solid #eee }
 .grid th { font-size: 14px }
 .warning { background: #fff2cc; border-left: 5px solid #e0a400; padding: .6em 1em }
 figure { margin: 1em 0 } img { max-width: 100% } figcaption { color: #556 } summary { cursor: pointer }

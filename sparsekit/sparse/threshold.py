@@ -12,7 +12,7 @@ def unit_rows(rows: np.ndarray) -> np.ndarray:
 
 
 def spherical_kmeans(rows: np.ndarray, num_atoms: int, rng: np.random.Generator, *, rounds: int = 10) -> np.ndarray:
-    """Learn unit atoms, of shape (num_atoms, D). A row belongs to the atom with its largest projection, of either sign."""
+    """Learn unit atoms (num_atoms, D). A row belongs to the atom with its largest projection, of either sign."""
     from scipy.sparse import csc_array
 
     atoms = rows[rng.integers(len(rows), size=num_atoms)]

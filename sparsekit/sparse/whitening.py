@@ -10,14 +10,15 @@ _BLOCK_ROWS = 8192
 def principal_axes(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the mean, the variances by falling size, and the axes as rows, each with its largest entry positive."""
     mean = rows.mean(axis=0, dtype=np.float64)
-    covariance = np.zeros((rows.shape[1], rows.shape[1]))
-    for start in range(0, len(rows), _BLOCK_ROWS):
-        centred = rows[start : start + _BLOCK_ROWS] - mean
-        covariance += centred.T @ centred
-    variances, vectors = np.linalg.eigh(covariance / len(rows))
-    axes = vectors.T[::-1]
+    if 2 * len(rows) < rows.shape[1]:  # then there are only as many axes as rows, and this is far cheaper
+        _, singular_values, axes = np.linalg.svd(rows - mean, full_matrices=False)
+        scatters = singular_values**2
+    else:
+        blocks = (rows[start : start + _BLOCK_ROWS] - mean for start in range(0, len(rows), _BLOCK_ROWS))
+        scatters, vectors = np.linalg.eigh(sum(block.T @ block for block in blocks))
+        scatters, axes = scatters[::-1], vectors.T[::-1]
     signs = np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])
-    return mean, np.maximum(variances[::-1], 0), axes * signs[:, None]
+    return mean, np.maximum(scatters / len(rows), 0), axes * signs[:, None]
 
 
 class Whitening(NamedTuple):

@@ -47,8 +47,9 @@ def solve_lda(shards: Iterable[Arrays], ridge: float) -> Arrays:
         penalty = _penalty(gram, targets, ridge)
         weights = (targets - deviations.T @ _solve(gram, penalty, deviations @ targets)) / penalty
     else:
-        scatter = _scatter(deviations) + (0 if scatter is None else scatter) if len(deviations) else scatter
-        weights = _solve(scatter, _penalty(scatter, targets, ridge), targets)
+        within = _scatter(deviations) if len(deviations) else np.zeros((len(centre), len(centre)), np.float32)
+        within += 0 if scatter is None else scatter
+        weights = _solve(within, _penalty(within, targets, ridge), targets)
     weights = weights * np.float32(totals.sum())
     bias = np.log(totals / totals.sum()) - np.einsum("cd,dc->c", class_means + centre, weights) / 2
     return Arrays(weights=weights, bias=bias)

@@ -1,4 +1,4 @@
-"""The l1 features, our reconstruction of Sivaram et al. (2010): codes of spectro-temporal patterns on one dictionary."""
+"""The l1 features, our reconstruction of Sivaram et al. (2010): codes of spectro-temporal patterns."""
 
 import numpy as np
 

@@ -1,7 +1,7 @@
 """The frame-level features that systems ask for, each computed over a whole recording."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,7 +19,7 @@ class Stream:
 
     name: str
     options: Mapping[str, Any] = field(default_factory=dict)
-    kind: type[Framing] = Framing
+    kind: Callable[..., Framing] = Framing
 
     def framing(self, rate: int) -> Any:
         return _front_end(self.kind, rate, tuple(self.options.items()))
@@ -45,7 +45,7 @@ class Stream:
 
 
 @functools.cache
-def _front_end(kind: type[Framing], rate: int, options: tuple[tuple[str, Any], ...]) -> Framing:
+def _front_end(kind: Callable[..., Framing], rate: int, options: tuple[tuple[str, Any], ...]) -> Framing:
     return kind(**dict(options), sample_frequency=rate)
 
 

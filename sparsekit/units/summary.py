@@ -74,8 +74,8 @@ def _describe(page: Page, experiment: Experiment, noise: str) -> None:
         page.warning("Training and test share speakers, so these figures flatter what new speakers would get.")
     counts = np.bincount(dataset.labels[dataset.folds > 0])
     page.paragraph(
-        f"{counts.sum():,} test units in {len(dataset.classes)} classes; speakers: {dataset.speakers.max() + 1}; folds: "
-        f"{len(dataset.fold_numbers)}. Always naming the commonest class gives {counts.max() / counts.sum():.1%}. "
+        f"{counts.sum():,} test units in {len(dataset.classes)} classes; speakers: {dataset.speakers.max() + 1}; "
+        f"folds: {len(dataset.fold_numbers)}. The commonest class has {counts.max() / counts.sum():.1%}. "
         f"Intervals are Wilson's 95% over units. The paired p is McNemar's exact test against {BASELINE} in the first "
         "trial, where that row was run. A reconstruction is our reading of a method that the paper only cites."
         + (f" The noise is {noise}." if plan.noisy_sides() else "")
