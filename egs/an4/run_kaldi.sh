@@ -1,0 +1,123 @@
+#!/usr/bin/env bash
+# Train the same Kaldi monophone and triphone systems on MFCC and on sparse features, and compare their word errors
+# over four speaker folds. Kaldi's binaries must be on PATH.
+# Stages: 1 prepare, 2 MFCC, 3 train on MFCC, 4 sparse features, 5 train on them, 6 decode, 7 score.
+# e.g.: egs/an4/run_kaldi.sh --corpus an4
+set -euo pipefail
+
+recipe=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
+. "$recipe/path.sh"
+. "$recipe/cmd.sh"
+. "$SPARSEKIT_ROOT/utils/recipe.sh"
+
+systems=all    # mfcc, sparse or all
+conditions=all # mono, tri or all
+ctm=           # Phone times for training the extractor; left out: the alignments of the MFCC triphones
+
+. "$SPARSEKIT_ROOT/utils/parse_options.sh"
+
+# chosen OPTION ASKED KNOWN...: those of KNOWN that ASKED names.
+chosen() {
+  local option=$1 asked=$2 word found=
+  shift 2
+  for word in $asked; do
+    [[ " all $* " == *" $word "* ]] || die "$option takes $* or all, not '$word'"
+  done
+  for word in "$@"; do
+    if [[ " $asked " =~ \ (all|$word)\  ]]; then found="$found $word"; fi
+  done
+  [ -n "$found" ] || die "$option is empty; it takes $* or all"
+  echo "${found# }"
+}
+systems=$(chosen --systems "$systems" mfcc sparse)
+conditions=$(chosen --conditions "$conditions" mono tri)
+[ -z "$ctm" ] || [ -f "$ctm" ] || die "$ctm is not a file; check the path"
+ctm=$(absolute "$ctm")
+for binary in compute-mfcc-feats gmm-init-mono compile-graph lattice-best-path fstcompile; do
+  command -v $binary >/dev/null ||
+    die "Kaldi's $binary is not on PATH; source your Kaldi recipe's path.sh, or: conda install -c conda-forge 'kaldi=*=cpu*'"
+done
+start_run kaldi "$@"
+
+lang=$work/data/lang
+mfcc_conf=$recipe/conf/mfcc.conf
+# Each fold is a job.
+folds=4
+[ "$nj" -ge $folds ] || cmd="$cmd --max-jobs-run $nj"
+
+# Triphones start from monophones, and the extractor learns from the MFCC triphones.
+models=mono
+[ "$conditions" = mono ] || models="mono tri"
+mfcc_models=$models sparse_models=
+if [ "$systems" != mfcc ]; then
+  sparse_models=$models
+  [ -n "$ctm" ] || mfcc_models="mono tri"
+fi
+
+# train SYSTEM CONDITIONS
+train() {
+  local condition earlier=
+  for condition in $2; do
+    log "  $condition"
+    launch "train_$1_$condition" $folds "$recipe/local/train_gmm.sh" \
+      "$work/data/$1/foldJOB/train" "$lang" "$exp/$1/$condition/foldJOB" ${earlier:+"$earlier"}
+    earlier=$exp/$1/$condition/foldJOB
+  done
+}
+
+if begin_stage 1 "Prepare the utterances, the lexicon and the word loop" "corpus=$corpus" "@$corpus"; then
+  prepare_utterances words "$work/data/all"
+  [ -f "$work/data/all/lexicon.txt" ] || die "$corpus has no lexicon; add lexicon.txt, with 'word phone phone ...' lines"
+  "$recipe/local/prepare_lang.sh" "$work/data/all" "$lang"
+  end_stage "$work/data/all" "$lang"
+fi
+
+if begin_stage 2 "Compute Kaldi's MFCC, and deal out the speakers" "@$work/data/all" "@$mfcc_conf"; then
+  rm -rf "$work/data/all_mfcc"
+  launch make_mfcc 1 "$recipe/local/make_mfcc.sh" "$mfcc_conf" "$work/data/all" "$work/data/all_mfcc"
+  sparsekit make-speaker-folds "$work/data/all_mfcc" "$work/data/mfcc"
+  end_stage "$work/data/all_mfcc" "$work/data/mfcc"
+fi
+
+if begin_stage 3 "Train Kaldi on MFCC" "models+=$mfcc_models"; then
+  train mfcc "$mfcc_models"
+  end_stage "$exp"/mfcc/*/fold*/final.mdl
+fi
+
+if begin_stage 4 "Train each fold's extractor, and make sparse features" "seed=$seed" "ctm=$ctm" "@$ctm" "systems+=$systems"; then
+  rm -rf "$work/data/sparse"
+  mkdir "$work/data/sparse"
+  if [ -n "$sparse_models" ]; then
+    extractor=$exp/sparse/extractor.JOB.npz
+    launch train_extractor $folds sparsekit train-sparse-extractor --config="$mfcc_conf" --seed="$seed" \
+      --sample-frequency="$(cat "$work/data/all/sample_rate")" \
+      "$work/data/mfcc/foldJOB/train" "${ctm:-$exp/mfcc/tri/foldJOB}" "$extractor"
+    for part in train test; do
+      launch "make_sparse_$part" $folds \
+        sparsekit make-sparse-feats "$extractor" "$work/data/mfcc/foldJOB/$part" "$work/data/sparse/foldJOB/$part"
+    done
+  fi
+  end_stage "$work/data/sparse"
+fi
+
+if begin_stage 5 "Train Kaldi on the sparse features" "models+=$sparse_models"; then
+  train sparse "$sparse_models"
+  if [ -n "$sparse_models" ]; then end_stage "$exp"/sparse/*/fold*/final.mdl; else end_stage; fi
+fi
+
+if begin_stage 6 "Decode each fold's test speakers" "systems+=$systems" "conditions+=$conditions"; then
+  decoded=()
+  for system in $systems; do
+    for condition in $conditions; do
+      launch "decode_${system}_$condition" $folds "$recipe/local/decode.sh" \
+        "$work/data/$system/foldJOB/test" "$lang" "$exp/$system/$condition/foldJOB"
+      decoded+=("$exp/$system/$condition"/fold*/decode)
+    done
+  done
+  end_stage "${decoded[@]}"
+fi
+
+if begin_stage 7 "Count the word errors"; then
+  sparsekit report-word-errors --systems="$systems" --conditions="$conditions" --seed="$seed" "$work/data/all" "$exp"
+  end_stage "$exp/results_kaldi.tsv"
+fi

@@ -1,0 +1,115 @@
+"""A data directory's frames, streamed, and the labels of those frames."""
+
+import logging
+import shlex
+import shutil
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from sparsekit.corpora.layouts import measure_audio
+from sparsekit.corpora.recordings import by_recording, mono_blocks, open_recording, segment_bounds
+from sparsekit.corpora.units import cut_units
+from sparsekit.errors import SparsekitError, located
+from sparsekit.features.frame_labels import label_frames
+from sparsekit.features.framing import Framing
+from sparsekit.features.frontends import FrontEnd
+from sparsekit.features.transforms import cmvn_stats
+from sparsekit.io.audio import BLOCK_SAMPLES
+from sparsekit.io.datadir import DataDir
+from sparsekit.io.labels import read_ctm
+from sparsekit.io.objects import SpooledMatrix, read_vector
+from sparsekit.io.specifiers import is_table
+from sparsekit.io.tables import read_table
+
+log = logging.getLogger(__name__)
+
+# From an utterance and its number of frames to a label for each; None where it has no labels.
+FrameLabels = Callable[[str, int], np.ndarray | None]
+
+
+def read_frames(data: DataDir, front_end: FrontEnd) -> Iterator[tuple[str, np.ndarray]]:
+    """Stream each utterance's features in byte order. No long recording is held in memory."""
+    rate = front_end.sample_frequency
+
+    def utterances() -> Iterator[tuple[str, Iterator[np.ndarray]]]:
+        for first, entries in by_recording(data.segments.items()):
+            with located(f"{data.path}/wav.scp: {first.recording}"):
+                blocks = mono_blocks(open_recording(data.table("wav.scp")[first.recording]), rate, first.channel)
+                samples = SpooledMatrix(block[:, None] for block in blocks)
+            for key, segment in entries:
+                with located(f"{data.path}/segments: {key}"):
+                    start, end = segment_bounds(segment, len(samples), rate)
+                yield key, _stretch(samples, start, end)
+
+    return front_end.compute_many(utterances())
+
+
+def _stretch(samples: SpooledMatrix, start: int, end: int) -> Iterator[np.ndarray]:
+    return (samples[at : min(at + BLOCK_SAMPLES, end)][:, 0] for at in range(start, end, BLOCK_SAMPLES))
+
+
+def speaker_stats(data: DataDir, front_end: FrontEnd) -> dict[str, np.ndarray]:
+    """Each speaker's `cmvn_stats`."""
+    sums: dict[str, np.ndarray] = {}
+    for key, frames in read_frames(data, front_end):
+        sums[data.utt2spk[key]] = sums.get(data.utt2spk[key], 0) + cmvn_stats(frames)
+    return sums
+
+
+def first_rate(data: DataDir) -> int:
+    """The sample rate of the first utterance's recording."""
+    recording = data.segments[min(data.utt2spk)].recording
+    with located(f"{data.path}/wav.scp: {recording}"):
+        return open_recording(data.table("wav.scp")[recording]).rate
+
+
+def read_frame_labels(source: str, data: DataDir, framing: Framing, states: int) -> FrameLabels:
+    """`source` is a table of integer vectors, a Kaldi alignment directory, or a CTM."""
+    if is_table(source):
+        return _aligned_labels(source, source)
+    if Path(source).is_dir():
+        return _aligned_labels(_pdf_rspecifier(Path(source)), source)
+    return _timed_labels(source, data, framing, states)
+
+
+def _pdf_rspecifier(folder: Path) -> str:
+    alignments = sorted(folder.absolute().glob("ali.*.gz"))
+    if not alignments or not (folder / "final.mdl").is_file():
+        raise SparsekitError(f"{folder}: lacks ali.*.gz or final.mdl; name a folder that steps/align_si.sh made")
+    if not shutil.which("ali-to-pdf"):
+        raise SparsekitError(f"{folder}: reading it needs Kaldi's ali-to-pdf; put Kaldi on PATH, or give a CTM")
+    # As an argument, not through a shell pipe: Kaldi then fails if gzip does.
+    unpacked = f"ark:{shlex.join(['gzip', '-dc', *map(str, alignments)])} |"
+    command = ["ali-to-pdf", "--print-args=false", str(folder.absolute() / "final.mdl"), unpacked, "ark:-"]
+    return f"ark:{shlex.join(command)} |"
+
+
+def _aligned_labels(rspecifier: str, name: str) -> FrameLabels:
+    alignments = dict(read_table(rspecifier, read_vector))
+
+    def labels(key: str, count: int) -> np.ndarray | None:
+        found = alignments.get(key)
+        if found is not None and len(found) != count:
+            raise SparsekitError(
+                f"{name}: {key} has {len(found)} labels, but its audio has {count} frames; "
+                "pass the --config of the features that were aligned"
+            )
+        if found is not None and not (found == np.round(found)).all():
+            raise SparsekitError(f"{name}: {key} does not hold whole numbers; give a class number for each frame")
+        return found
+
+    return labels
+
+
+def _timed_labels(path: str, data: DataDir, framing: Framing, states: int) -> FrameLabels:
+    units = cut_units(measure_audio(data, round(framing.sample_frequency))[0], read_ctm(path), "all", 0)
+    names, utterances = units.tables["text"], data.segments
+    numbers = {name: number for number, name in enumerate(sorted(set(names.values())))}
+    spans: dict[str, list[tuple[float, float, int]]] = {}
+    for unit, place in units.segments.items():
+        key = unit.rpartition("-")[0]
+        origin = utterances[key].start
+        spans.setdefault(key, []).append((place.start - origin, place.end - origin, numbers[names[unit]]))
+    return lambda key, count: label_frames(spans[key], count, framing, states) if key in spans else None

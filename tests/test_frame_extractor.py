@@ -1,0 +1,221 @@
+import shutil
+from pathlib import Path
+
+import kaldiio
+import numpy as np
+import pytest
+import soundfile
+from conftest import run_command
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+from sparsekit.errors import SparsekitError
+from sparsekit.features.extractor import CONTEXT, normalise_bands
+from sparsekit.features.frame_labels import label_frames
+from sparsekit.features.framing import Framing
+from sparsekit.features.transforms import cmvn_stats, splice
+from sparsekit.io.models import read_model, write_model
+from sparsekit.io.text import read_map, write_map
+from sparsekit.sparse.discriminative import SparseCoder, learn_sparse_coder
+from sparsekit.units.extractor_file import read_extractor
+from sparsekit.units.frame_estimator import SparseFrameFeatures
+
+STORED = Path(__file__).parent / "stored"
+SMALL = ["--num-atoms=96", "--sparsity=12", "--epochs=3"]
+
+
+def load(data, name="feats.scp"):
+    return dict(kaldiio.load_scp(str(data / name)))
+
+
+@pytest.fixture(scope="module")
+def trained(demo, tmp_path_factory):
+    """A data directory with a CTM, an extractor trained on it, and the features of that."""
+    data, folder = demo("phones", 4), tmp_path_factory.mktemp("extractor")
+    run_command("sparsekit", "train-sparse-extractor", *SMALL, data, data / "labels.ctm", folder / "model")
+    run_command("sparsekit", "make-sparse-feats", folder / "model", data, folder / "new dir")
+    return data, folder / "model", folder / "new dir"
+
+
+def sweeps(count, seed):
+    """Noisy tones that rise or fall. Both classes hold the same spectra, so no single frame tells them apart."""
+    rng, clips = np.random.default_rng(seed), []
+    for index in range(count):
+        pitch = np.linspace(400, 3000, 4000)[:: 1 if index % 2 else -1] * rng.uniform(0.9, 1.1)
+        clips.append(0.1 * np.sin(2 * np.pi * np.cumsum(pitch) / 16000) + 0.01 * rng.standard_normal(4000))
+    return clips, np.array(["fall", "rise"])[np.arange(count) % 2]
+
+
+def test_a_code_keeps_the_largest_positive_projections_less_the_next_one():
+    coder = SparseCoder(np.eye(4), np.array([0, 0, 0, 1.0]), sparsity=2)
+
+    codes = coder.encode(np.array([[5, -9, 2, 2.0], [1, -1, -2, -4]]))
+
+    np.testing.assert_array_equal(codes, [[3, 0, 0, 1], [1, 0, 0, 0]])
+
+
+def test_learned_codes_separate_classes_that_no_line_does():
+    rng = np.random.default_rng(0)
+    rows = rng.standard_normal((400, 128, 12), np.float32)
+    classes = (rows[..., 0] * rows[..., 1] > 0).astype(int)
+
+    coder, weights = learn_sparse_coder(
+        zip(rows, classes, strict=True), dim=12, num_classes=2, num_atoms=32, sparsity=6, steps=400, rng=rng
+    )
+
+    new = rng.standard_normal((1000, 12), np.float32)
+    assert np.mean((coder.encode(new) @ weights).argmax(axis=1) == (new[:, 0] * new[:, 1] > 0)) > 0.9
+
+
+def test_a_frame_takes_the_part_of_the_label_that_holds_its_centre():
+    labels = label_frames([(0.02, 0.06, 0), (0.07, 0.09, 1)], 9, Framing(), states=2)  # centres: 12.5, 22.5, ... ms
+
+    assert labels.tolist() == [-1, 0, 0, 1, 1, -1, 2, 3, -1]
+
+
+def test_the_new_directory_is_valid_and_has_no_constant_column(trained, sparsekit):
+    data, _, made = trained
+    sparsekit("validate-data-dir", made)
+
+    features = load(made)
+    assert read_map(made / "utt2num_frames") == {key: str(len(rows)) for key, rows in features.items()}
+    assert features.keys() == read_map(data / "utt2spk").keys()
+    assert (made / "frame_shift").read_text() == "0.01\n"
+    assert all(rows.shape[1] == 38 and rows.std(axis=0).min() > 0.01 for rows in features.values())
+
+
+@pytest.mark.parametrize("config", ["", "--use-energy=false\n--snip-edges=false\n--frame-shift=12.5\n--num-ceps=9\n"])
+def test_frames_mfcc_and_speaker_statistics_are_those_of_kaldi(config, demo, sparsekit, kaldi, tmp_path):
+    data = demo("phones", 4)
+    (tmp_path / "mfcc.conf").write_text(config)
+    sparsekit("train-sparse-extractor", "--config=mfcc.conf", *SMALL, "--epochs=1", data, data / "labels.ctm", "model")
+    sparsekit("make-sparse-feats", "model", data, "new")
+
+    kaldi("compute-mfcc-feats", "--config=mfcc.conf", "--dither=0", f"scp:{data}/wav.scp", "ark:mfcc")
+    kaldi("compute-cmvn-stats", "--spk2utt=ark:new/spk2utt", "scp:new/feats.scp", "ark:cmvn")
+    features, stats = load(tmp_path / "new"), load(tmp_path / "new", "cmvn.scp")
+    for key, mfcc in kaldiio.load_ark(str(tmp_path / "mfcc")):
+        np.testing.assert_allclose(features[key][:, :-25], mfcc, atol=0.01)
+    for speaker, expected in kaldiio.load_ark(str(tmp_path / "cmvn")):
+        np.testing.assert_allclose(stats[speaker], expected, rtol=1e-5, atol=1e-3)
+
+
+def test_exported_codes_keep_their_zeros_and_project_to_the_features(trained, sparsekit, tmp_path):
+    data, model, made = trained
+    sparsekit("make-sparse-feats", "--output=codes", model, data, "codes")
+
+    features, projection = load(made), read_extractor(model).projection
+    for key, codes in load(tmp_path / "codes").items():
+        assert codes.shape[1] == 96 and np.count_nonzero(codes, axis=1).max() == 12
+        np.testing.assert_allclose(codes @ projection, features[key][:, 13:], atol=1e-4)
+
+
+def test_blocks_of_a_long_utterance_join_without_seams(trained):
+    extractor = read_extractor(trained[1])
+    frames = np.random.default_rng(0).standard_normal((1030, 53), np.float32)
+    stats = cmvn_stats(frames)
+
+    whole = extractor.coder.encode(extractor.whitening.apply(splice(normalise_bands(frames, stats), CONTEXT)))
+
+    np.testing.assert_allclose(np.concatenate(list(extractor.blocks(frames, stats, "codes"))), whole, atol=1e-4)
+
+
+def test_segments_of_one_recording_train_and_extract_as_separate_files_do(trained, sparsekit, tmp_path):
+    data, _, made = trained
+    clips = {key: soundfile.read(path, dtype="int16")[0] for key, path in read_map(data / "wav.scp").items()}
+    ends = dict(zip(clips, np.cumsum([len(clip) for clip in clips.values()]) / 16000, strict=True))
+    starts = {key: ends[key] - len(clip) / 16000 for key, clip in clips.items()}
+    soundfile.write(tmp_path / "long.flac", np.concatenate(list(clips.values())), 16000)
+    write_map(tmp_path / "cut/wav.scp", {"long": tmp_path / "long.flac"})
+    write_map(tmp_path / "cut/segments", {key: f"long {starts[key]:.7f} {ends[key]:.7f}" for key in clips})
+    shutil.copy(data / "utt2spk", tmp_path / "cut")
+    lines = (line.split() for line in (data / "labels.ctm").read_text().splitlines())
+    (tmp_path / "ctm").write_text("".join(f"long 1 {starts[k] + float(t):.7f} {d} {x}\n" for k, _, t, d, x in lines))
+
+    sparsekit("train-sparse-extractor", *SMALL, "cut", "ctm", "model")
+    sparsekit("make-sparse-feats", "model", "cut", "new")
+
+    expected = load(made)
+    for key, rows in load(tmp_path / "new").items():
+        np.testing.assert_allclose(rows, expected[key], atol=1e-3)
+
+
+def test_silence_gives_finite_features_and_a_clip_shorter_than_a_frame_is_named(trained, sparsekit, tmp_path):
+    soundfile.write(tmp_path / "silent.wav", np.zeros(800), 8000)
+    soundfile.write(tmp_path / "short.wav", np.zeros(100), 8000)
+    waves = {f"a{number:02d}": "silent.wav" for number in range(20)} | {"b": "short.wav"}
+    write_map(tmp_path / "data/wav.scp", waves)
+    write_map(tmp_path / "data/utt2spk", {key: key[0] for key in waves})
+
+    messages = sparsekit("make-sparse-feats", trained[1], "data", "new").stderr
+
+    assert "b: is shorter than a frame" in messages and "8000 Hz" in messages
+    assert list(read_map(tmp_path / "new/cmvn.scp")) == ["a"]
+    assert all(rows.shape == (8, 38) and np.isfinite(rows).all() for rows in load(tmp_path / "new").values())
+
+
+def test_a_failed_extraction_leaves_no_directory_and_the_source_is_never_the_target(trained, sparsekit, tmp_path):
+    write_map(tmp_path / "data/wav.scp", {"a": trained[0] / "wav/synth000-00.wav", "b": "missing.wav"})
+    write_map(tmp_path / "data/utt2spk", {"a": "a", "b": "b"})
+
+    assert "missing.wav" in sparsekit("make-sparse-feats", trained[1], "data", "new", ok=False).stderr
+    assert "its own input" in sparsekit("make-sparse-feats", trained[1], "data", "data", ok=False).stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["data"]
+
+
+@pytest.mark.parametrize(
+    ("options", "table", "message"),
+    [
+        ([], "synth000-00 1 2 3\n", "synth000-00 has 3 labels, but its audio has"),
+        ([], "other 1 2 3\n", "labels no utterance"),
+        (["--num-atoms=8", "--sparsity=9"], "", "--sparsity=9 must be 1 or more, and below --num-atoms=8"),
+    ],
+)
+def test_bad_training_input_is_refused(options, table, message, trained, sparsekit, tmp_path):
+    (tmp_path / "ali").write_text(table)
+
+    assert message in sparsekit("train-sparse-extractor", *options, trained[0], "ark:ali", "model", ok=False).stderr
+    assert not (tmp_path / "model").exists()
+
+
+def test_a_model_whose_arrays_do_not_fit_is_refused(trained, tmp_path):
+    _, settings, arrays = read_model(trained[1], "frame-extractor", 1)
+    write_model(tmp_path / "model", "frame-extractor", 1, settings, arrays | {"biases": np.zeros(3)})
+
+    with pytest.raises(SparsekitError, match="do not fit together"):
+        read_extractor(tmp_path / "model")
+
+
+def test_the_stored_extractor_of_version_1_gives_the_features_that_it_did():
+    chirp = np.sin(np.arange(1200) ** 2 / 1500) / 4 + np.cos(np.arange(1200) ** 3.0) / 100
+
+    (features,) = SparseFrameFeatures.load(STORED / "frame_extractor_v1.npz", output="projected").transform([chirp])
+
+    np.testing.assert_allclose(features, np.loadtxt(STORED / "frame_extractor_v1.txt"), atol=0.01)
+
+
+def test_the_transformer_gives_what_the_binary_does(trained):
+    data, model, made = trained
+    clips = [soundfile.read(path)[0] for path in read_map(data / "wav.scp").values()]
+
+    features = SparseFrameFeatures.load(model).transform(clips, speakers=list(read_map(data / "utt2spk").values()))
+
+    for found, expected in zip(features, load(made).values(), strict=True):
+        np.testing.assert_allclose(found, expected, atol=1e-3)
+
+
+def test_a_grid_search_over_a_pipeline_learns_the_direction_of_a_sweep():
+    features = SparseFrameFeatures(output="projected", num_atoms=32, epochs=20)
+    means = FunctionTransformer(lambda clips: np.array([rows.mean(axis=0) for rows in clips]))
+    pipeline = make_pipeline(features, means, LinearDiscriminantAnalysis())
+
+    search = GridSearchCV(pipeline, {"sparseframefeatures__sparsity": [4, 8]}, cv=2).fit(*sweeps(24, seed=0))
+
+    assert search.score(*sweeps(20, seed=1)) >= 0.9
+
+
+def test_frame_labels_of_the_wrong_length_are_refused():
+    with pytest.raises(SparsekitError, match=r"y\[0\] has shape \(5,\), but X\[0\] has 23 frames"):
+        SparseFrameFeatures().fit(sweeps(2, seed=0)[0], [np.zeros(5), np.ones(23)])

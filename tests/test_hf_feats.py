@@ -1,0 +1,55 @@
+import importlib.util
+
+import kaldiio
+import numpy as np
+import pytest
+import soundfile
+
+from sparsekit.cli._main import main
+
+HAS_EXTRA = all(map(importlib.util.find_spec, ("torch", "transformers")))
+needs_extra = pytest.mark.skipif(not HAS_EXTRA, reason="the extra hf is not installed")
+
+
+@pytest.fixture
+def encode(tmp_path):
+    """Runs a tiny untrained wav2vec2 over noise. Gives the binary's frames, and the library's for the whole clip."""
+
+    def run(layer, seconds, *options, **config):
+        import torch
+        import transformers
+
+        torch.manual_seed(0)
+        sizes = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 2, "conv_dim": (8,) * 7}
+        network = transformers.Wav2Vec2Model(transformers.Wav2Vec2Config(**sizes, **config)).eval()
+        network.save_pretrained(tmp_path)
+        transformers.Wav2Vec2FeatureExtractor(do_normalize=False).save_pretrained(tmp_path)
+        samples = np.random.default_rng(0).uniform(-0.5, 0.5, round(16000 * seconds)).astype(np.float32)
+        soundfile.write(tmp_path / "a.wav", samples, 16000, "FLOAT")
+        (tmp_path / "wav.scp").write_text(f"a {tmp_path}/a.wav\n")
+        tables = f"scp:{tmp_path}/wav.scp", f"ark:{tmp_path}/feats"
+        assert main(["compute-hf-feats", f"--model={tmp_path}", f"--layer={layer}", *options, *tables]) == 0
+        expected = network(torch.from_numpy(samples)[None], output_hidden_states=True).hidden_states[layer][0]
+        return dict(kaldiio.load_ark(str(tmp_path / "feats")))["a"], expected.detach().numpy()
+
+    return run
+
+
+@needs_extra
+@pytest.mark.parametrize("stable", [False, True])
+@pytest.mark.parametrize("layer", [0, 2, 3])
+def test_the_frames_are_the_models_own_hidden_states(encode, layer, stable, capsys):
+    np.testing.assert_allclose(*encode(layer, 1, do_stable_layer_norm=stable), atol=1e-4)
+    assert "shift is 0.02 s" in capsys.readouterr().err
+
+
+@needs_extra
+@pytest.mark.parametrize("piece", [1, 3])
+def test_pieces_of_a_long_recording_join_frame_for_frame(encode, piece):
+    # Layer 0 of this variant hears under two seconds each way, so pieces must give exactly the whole.
+    np.testing.assert_allclose(*encode(0, 70.013, f"--piece-seconds={piece}", feat_extract_norm="layer"), atol=1e-4)
+
+
+@pytest.mark.skipif(HAS_EXTRA, reason="the extra hf is installed")
+def test_without_the_extra_the_message_says_how_to_install_it(sparsekit):
+    assert "pip install '.[hf]'" in sparsekit("compute-hf-feats", "scp:wav.scp", "ark:feats", ok=False).stderr
