@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2154 # utils/recipe.sh sets the common options
 # The speaker recognition experiment, which every run_speaker.sh runs on its own corpus.
 
 systems="ubm fused" # Some of: ubm atnorm svm fused znorm tnorm snorm svm_nap; or all
@@ -117,12 +118,9 @@ if begin_stage 1 "Choose the background, enrolment and test utterances" \
   end_stage "$sets"/original/{background,enrol,test} "$work/data/trials"
 fi
 
-# Another recipe may have put its own data/all in this work folder since stage 1.
-if [ "$stage" -eq 2 ] && ! cat "$sets"/original/{background,enrol,test}/utt2spk | sort | cmp -s - "$work/data/all/utt2spk"; then
-  die "$work/data/all has changed since stage 1; rerun with --stage 1"
-fi
-
 if begin_stage 2 "Compress the audio for each codec condition" "conditions+=$conditions"; then
+  sort "$sets"/original/{background,enrol,test}/utt2spk | cmp -s - "$work/data/all/utt2spk" ||
+    die "$work/data/all has changed since stage 1, perhaps by another recipe; rerun with --stage 1"
   outputs=("$sets/original/trials")
   for condition in $conditions; do
     if [ "$condition" != original ]; then

@@ -6,14 +6,15 @@ import numpy as np
 
 from sparsekit.errors import SparsekitError
 from sparsekit.gmm.diag import DiagGmm
-from sparsekit.gmm.stats import GmmStats, accumulate
+from sparsekit.gmm.stats import Accumulator, GmmStats, accumulate
 
 CONSTANT_COLUMN_VARIANCE = 1e-6
 SPLIT_DEVIATIONS = 0.2
-PASSES_PER_SIZE = 8
+PASSES_PER_SIZE = 12
 # While the mixture grows, its passes only place the components, and a sample of the frames does that as well.
 GROWTH_FRAMES_PER_COMPONENT = 100
 MIN_GROWTH_FRAMES = 5000
+OVER_RELAXATION = 1.8  # below 2, or the steps would not converge
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class MStep:
         floor = self.floor(stats) if floor is None else floor
         spread = np.maximum(stats.squares / counts - found**2 + (found - means) ** 2, floor)
         variances = np.where(seen[:, None] & ("v" in flags), spread, gmm.variances)
-        weights = np.maximum(shares, self.min_gaussian_weight) if "w" in flags else gmm.weights
+        weights = np.maximum(shares, max(self.min_gaussian_weight, 1e-30)) if "w" in flags else gmm.weights
         kept = seen | (not self.remove_low_count_gaussians)
         kept[-1] |= not kept.any()
         return DiagGmm(weights[kept] / weights[kept].sum(), means[kept], variances[kept])
@@ -113,18 +114,34 @@ def train_gmm(
     stats = accumulate(gmm, [frames])
     floor = update.floor(stats)
     gmm = grow(gmm, stats, floor=floor)
-    order = rng.permutation(len(frames))
+    order, used = rng.permutation(len(frames)), 0
     while gmm.num_components < num_components:
         gmm = split(gmm, min(2 * gmm.num_components, num_components), rng)
-        sample = frames[order[: max(MIN_GROWTH_FRAMES, GROWTH_FRAMES_PER_COMPONENT * gmm.num_components)]]
-        gmm = _run_em(gmm, sample, PASSES_PER_SIZE, grow, floor)
-    return _run_em(gmm, frames, num_iters, update, floor)
+        size = min(len(frames), max(MIN_GROWTH_FRAMES, GROWTH_FRAMES_PER_COMPONENT * gmm.num_components))
+        for _ in range(PASSES_PER_SIZE):  # a fresh sample each pass, so that none is overfitted
+            sample = frames[order.take(np.arange(used, used + size), mode="wrap")]
+            gmm, used = grow(gmm, accumulate(gmm, [sample]), floor=floor), (used + size) % len(frames)
+    gmm = _over_relaxed_em(gmm, frames, num_iters - 1, grow, floor)
+    return update(gmm, accumulate(gmm, [frames]), floor=floor) if num_iters else gmm
 
 
-def _run_em(gmm: DiagGmm, frames: np.ndarray, num_iters: int, update: MStep, floor: np.ndarray) -> DiagGmm:
+def _over_relaxed_em(gmm: DiagGmm, frames: np.ndarray, num_iters: int, update: MStep, floor: np.ndarray) -> DiagGmm:
+    """EM whose steps are stretched, which halves the passes.
+
+    A stretched step that lowers the likelihood is taken back, and the plain step stands.
+    """
+    plain, best = gmm, -np.inf
     for _ in range(num_iters):
-        gmm = update(gmm, accumulate(gmm, [frames]), floor=floor)
-    return gmm
+        accumulator = Accumulator(gmm)
+        accumulator.add(frames)
+        if accumulator.log_likelihood < best and gmm is not plain:
+            gmm = plain
+            continue
+        plain, best = update(gmm, accumulator.stats(), floor=floor), accumulator.log_likelihood
+        weights = gmm.weights * (plain.weights / gmm.weights) ** OVER_RELAXATION
+        variances = np.maximum(gmm.variances * (plain.variances / gmm.variances) ** OVER_RELAXATION, floor)
+        gmm = DiagGmm(weights / weights.sum(), gmm.means + OVER_RELAXATION * (plain.means - gmm.means), variances)
+    return plain
 
 
 def size_for(num_frames: int, limit: int, frames_per_component: int) -> int:
