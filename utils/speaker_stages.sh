@@ -87,7 +87,7 @@ train_and_enrol() {
   local system dir
   for system in $systems; do
     dir=$exp/$system/$condition
-    rm -f "$dir/model$suffix.npz" "$dir/speakers$suffix.npz" "$dir/scores$suffix"
+    rm -f "$dir/model$suffix.npz" "$dir/speakers$suffix.npz"
     launch "train_${system}_$condition$suffix" 1 sparsekit train-speaker-model --system="$system" \
       --seed=$((seed + trial - 1)) --ubm-dir="$exp/background/$condition$suffix" \
       "$sets/$condition/background" "$dir/model$suffix.npz"
@@ -102,13 +102,19 @@ score_tests() {
   jobs=$(sparsekit split-data-dir --into="$split" "$sets/$condition/test" "$nj")
   for system in $systems; do
     dir=$exp/$system/$condition
-    rm -f "$dir/scores$suffix"
     launch "verify_${system}_$condition$suffix" "$jobs" sparsekit verify-speakers --output="$dir/.part.JOB" \
       "$dir/model$suffix.npz" "$dir/speakers$suffix.npz" "$split/JOB"
     join_jobs "$dir/.part" "$jobs" "$dir/scores$suffix"
     outputs+=("$dir/scores$suffix")
   done
 }
+
+list_scores() {
+  local system
+  for system in $systems; do run_results+=("$exp/$system/$condition/scores$suffix"); done
+}
+
+if [ "$stage" -le 5 ]; then for_each_run list_scores; fi
 
 if begin_stage 1 "Choose the background, enrolment and test utterances" \
   "corpus=$corpus" "@$corpus" "num_enrol=$num_enrol"; then

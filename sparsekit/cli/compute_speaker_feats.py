@@ -26,8 +26,12 @@ def run(args: Args) -> None:
     target = args.feats_wspecifier
     with TableWriter.indexed(target.removeprefix("ark:"), args.index) if args.index else TableWriter(target) as writer:
         for key, pieces in progress(read_pieces(data, [args.front_end]), len(data.utt2spk)):
-            if matrices := [features[args.front_end] for features in pieces]:
-                writer[key] = np.concatenate(matrices)
+            values, dim = bytearray(), 0  # grows in place, where joining pieces would hold a long recording twice
+            for features in pieces:
+                values += features[args.front_end].tobytes()
+                dim = features[args.front_end].shape[1]
+            if values:
+                writer[key] = np.frombuffer(values, np.float32).reshape(-1, dim)
                 tally.written += 1
             elif not args.allow_silent:
                 tally.skipped += 1

@@ -1,6 +1,6 @@
 """Train a diagonal GMM on a random sample of frames held in memory.
 
-It starts from one Gaussian and doubles, which needs far fewer passes than Kaldi's start from random frames.
+It grows from one Gaussian by splitting, which needs far fewer passes than Kaldi's start from random frames.
 
 e.g.: sparsekit gmm-global-init-from-feats --num-gauss=128 --num-iters=10 scp:data/train/feats.scp 0.dubm
 """

@@ -1,5 +1,6 @@
 """Maximum-likelihood training of a diagonal mixture: the M-step, splitting, and growth from one Gaussian."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,7 +11,9 @@ from sparsekit.gmm.stats import Accumulator, GmmStats, accumulate
 
 CONSTANT_COLUMN_VARIANCE = 1e-6
 SPLIT_DEVIATIONS = 0.2
-PASSES_PER_SIZE = 12
+PASSES_PER_DOUBLING = 12
+# From this size a mixture doubles in two steps, so that the new components go where they are most needed.
+LARGE_MIXTURE = 16
 # While the mixture grows, its passes only place the components, and a sample of the frames does that as well.
 GROWTH_FRAMES_PER_COMPONENT = 100
 MIN_GROWTH_FRAMES = 5000
@@ -72,11 +75,22 @@ class MStep:
 SCALE_FREE = MStep(1e-3, 1e-8, min_variance=0.0, relative_min_variance=0.01, remove_low_count_gaussians=False)
 
 
-def split(gmm: DiagGmm, num_components: int, rng: np.random.Generator, deviations: float = SPLIT_DEVIATIONS) -> DiagGmm:
-    """Halve the heaviest components until there are `num_components`, moving the halves apart at random."""
+def split(
+    gmm: DiagGmm,
+    num_components: int,
+    rng: np.random.Generator,
+    deviations: float = SPLIT_DEVIATIONS,
+    *,
+    by_breadth: bool = False,
+) -> DiagGmm:
+    """Halve the heaviest components until there are `num_components`, moving the halves apart at random.
+
+    `by_breadth` multiplies each weight by the geometric mean of the variances, as a broad Gaussian has more to gain.
+    """
     while gmm.num_components < num_components:
-        heaviest = np.argsort(-gmm.weights, kind="stable")[: num_components - gmm.num_components]
-        heaviest = heaviest[gmm.weights[heaviest] >= gmm.weights.max() / 2]
+        loads = gmm.weights * np.exp(np.log(gmm.variances).mean(axis=1)) if by_breadth else gmm.weights
+        heaviest = np.argsort(-loads, kind="stable")[: num_components - gmm.num_components]
+        heaviest = heaviest[loads[heaviest] >= (0 if by_breadth else loads.max() / 2)]
         shifts = deviations * np.sqrt(gmm.variances[heaviest]) * rng.choice([-1, 1], (len(heaviest), gmm.dim))
         weights, means = gmm.weights.copy(), gmm.means.copy()
         weights[heaviest] /= 2
@@ -97,7 +111,7 @@ def train_gmm(
     num_iters: int = 10,
     update: MStep = SCALE_FREE,
 ) -> DiagGmm:
-    """Fit a mixture to frames (T, D): double it from one Gaussian, then run `num_iters` passes of EM at full size.
+    """Fit a mixture to frames (T, D): grow it from one Gaussian, then run `num_iters` passes of EM at full size.
 
     By default the result is finite and has `num_components` components, even on one frame or on constant columns.
     """
@@ -116,9 +130,13 @@ def train_gmm(
     gmm = grow(gmm, stats, floor=floor)
     order, used = rng.permutation(len(frames)), 0
     while gmm.num_components < num_components:
-        gmm = split(gmm, min(2 * gmm.num_components, num_components), rng)
+        is_large = gmm.num_components >= LARGE_MIXTURE
+        grown = math.ceil(gmm.num_components * (math.sqrt(2) if is_large else 2))
+        gmm = split(gmm, min(grown, num_components), rng, by_breadth=is_large)
         size = min(len(frames), max(MIN_GROWTH_FRAMES, GROWTH_FRAMES_PER_COMPONENT * gmm.num_components))
-        for _ in range(PASSES_PER_SIZE):  # a fresh sample each pass, so that none is overfitted
+        for _ in range(
+            PASSES_PER_DOUBLING // (2 if is_large else 1)
+        ):  # a fresh sample each pass, so that none is overfitted
             sample = frames[order.take(np.arange(used, used + size), mode="wrap")]
             gmm, used = grow(gmm, accumulate(gmm, [sample]), floor=floor), (used + size) % len(frames)
     gmm = _over_relaxed_em(gmm, frames, num_iters - 1, grow, floor)
