@@ -67,7 +67,7 @@ def make_demo(kind: str, folder: Path, *, speakers: int = 0, seed: int = 0) -> C
             for (start, phone), (end, _) in itertools.pairwise(speech.phones if kind == "phones" else ()):
                 if phone and end > start:
                     labels.append(TimedLabel(key, start + _MARGIN, end + _MARGIN, phone.strip("\u02c8\u02cc")))
-    lexicon = espeak_lexicon(_WORDS, "en-us") if kind == "sentences" else {}
+    lexicon = espeak_lexicon(_WORDS, "en-us") if kind in ("sentences", "words") else {}
     return Corpus(data_from(SYNTHETIC, folder, utterances), labels, lexicon)
 
 
