@@ -8,6 +8,7 @@ e.g.: sparsekit decompress-audio talk.drt talk.wav
 from sparsekit.cli._files_or_tables import are_tables
 from sparsekit.cli._options import Args, Parser
 from sparsekit.cli._streaming import Tally, progress
+from sparsekit.codec.kernels import expect_long_job
 from sparsekit.codec.stream import write_decoded
 from sparsekit.errors import located
 from sparsekit.io.compressed_audio import CompressedAudio
@@ -23,6 +24,7 @@ def add_arguments(parser: Parser) -> None:
 def run(args: Args) -> None:
     source, target = args.compressed_in, args.wav_out
     if are_tables(source, target):
+        expect_long_job()
         tally = Tally()
         with TableWriter(target, write_decoded) as writer:
             for key, stored in progress(read_table(source, CompressedAudio.read)):

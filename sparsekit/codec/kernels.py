@@ -45,6 +45,11 @@ def kernel(*helpers: Callable[..., Any]) -> Callable[[Callable[..., int]], Kerne
     return lambda function: Kernel(function, helpers)
 
 
+def expect_long_job() -> None:
+    """Compile from the start, rather than first spend time on interpreting."""
+    Kernel.compiled_in_use = True
+
+
 @functools.cache
 def _make_compilable(helper: Callable[..., Any]) -> None:
     from numba.extending import register_jitable
