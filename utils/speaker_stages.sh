@@ -17,7 +17,8 @@ for name in trials num_enrol ubm_passes ${num_gauss:+num_gauss}; do
 done
 plan=$(sparsekit plan-speaker-run --systems="$systems" --conditions="$conditions")
 { read -r systems && read -r conditions && read -r front_ends; } <<<"$plan"
-sets=$work/data/speaker # CONDITION/{background,enrol,test}
+# Holds CONDITION/{background,enrol,test}.
+sets=$work/data/speaker
 
 # for_each_run FUNCTION: call it for each condition and trial. The first trial's files have no $suffix.
 for_each_run() {
