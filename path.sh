@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Source this from anywhere: it puts `sparsekit` on PATH, making .venv on first use.
 
-SPARSEKIT_ROOT=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]:-$0}")" && pwd)
+SPARSEKIT_ROOT=$(CDPATH='' cd -P -- "$(dirname -- "${BASH_SOURCE[0]:-$0}")" && pwd)
 export SPARSEKIT_ROOT
 
 sparsekit_bin() {

@@ -1,5 +1,6 @@
 """Timing for the benchmarks. `run.py` calls each module's `measure(bench)` in a process with fixed threads."""
 
+import itertools
 import os
 import subprocess
 import tempfile
@@ -32,23 +33,23 @@ class Row(NamedTuple):
     flops: float | None = None
 
 
-def _best(once: Callable[[], Timing]) -> Timing:
+def _best(once: Callable[[], Timing], repeats: int) -> Timing:
     timings = [once()]
-    while len(timings) < REPEATS and sum(timing.seconds for timing in timings) < REPEAT_UNDER_SECONDS:
+    while len(timings) < repeats and sum(timing.seconds for timing in timings) < REPEAT_UNDER_SECONDS:
         timings.append(once())
     return min(timings, key=lambda timing: timing.seconds)
 
 
-def time_call(function: Callable[[], Any]) -> Timing:
+def time_call(function: Callable[[], Any], repeats: int = REPEATS) -> Timing:
     def once() -> Timing:
         start = time.perf_counter()
         result = function()
         return Timing(time.perf_counter() - start, None, result)
 
-    return _best(once)
+    return _best(once, repeats)
 
 
-def time_commands(*commands: str, cwd: Path) -> Timing:
+def time_commands(*commands: str, cwd: Path, repeats: int = REPEATS) -> Timing:
     """Time shell commands that run side by side, as whole processes. Memory is the largest one's."""
 
     def once() -> Timing:
@@ -63,7 +64,7 @@ def time_commands(*commands: str, cwd: Path) -> Timing:
                 raise RuntimeError(f"{commands} failed: {Path(log.name).read_text()[-2000:]}")
             return Timing(seconds, max(int(Path(folder, str(n)).read_text()) for n in range(len(commands))) / 1024)
 
-    return _best(once)
+    return _best(once, repeats)
 
 
 @dataclass
@@ -93,3 +94,14 @@ class Bench:
             commands.append("OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 " + template.format(scp=share, job=job))
         os.sync()  # or the last run's writes slow this one
         return time_commands(*commands, cwd=self.folder)
+
+
+def compare_archives(ours: Path, theirs: Path, tolerance: float, entries: int = 1100) -> str:
+    """Check the first entries of two archives, and say how close they are."""
+    from sparsekit.io.tables import read_table
+
+    pairs = itertools.islice(zip(read_table(f"ark:{ours}"), read_table(f"ark:{theirs}"), strict=True), entries)
+    largest = max(float(abs(first - second).max()) for (_, first), (_, second) in pairs)
+    if not largest <= tolerance:
+        raise RuntimeError(f"{ours} and {theirs} differ by {largest}")
+    return f"differ by at most {largest:.2g}"

@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,13 @@ def run_command(*words, ok=True, **options):
     assert (result.returncode == 0) == ok, f"status {result.returncode}: {result.stderr}"
     assert "Traceback" not in str(result.stderr), result.stderr
     return result
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
 
 
 def read_results(work):
@@ -38,6 +46,13 @@ def kaldi(tmp_path):
     if not shutil.which("compute-mfcc-feats"):
         pytest.skip("Kaldi's binaries are not on PATH")
     return lambda *words, **options: run_command(*words, **{"cwd": tmp_path} | options)
+
+
+@pytest.fixture
+def slurm():
+    """The private Slurm of utils/local_slurm.sh. Tests never submit to a real cluster."""
+    if not os.environ.get("SPARSEKIT_LOCAL_SLURM"):
+        pytest.skip("no private Slurm: run the tests under utils/local_slurm.sh")
 
 
 @pytest.fixture(scope="session")

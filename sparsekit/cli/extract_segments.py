@@ -3,15 +3,11 @@
 e.g.: sparsekit extract-segments scp:data/train/wav.scp data/train/segments ark:segments.ark
 """
 
-from typing import BinaryIO
-
-import numpy as np
-
 from sparsekit.cli._options import Args, Parser
 from sparsekit.cli._streaming import Tally, progress
-from sparsekit.corpora.recordings import by_recording, mono_blocks, open_recording, segment_bounds
+from sparsekit.corpora.recordings import by_recording, open_recording, read_pcm, segment_bounds
 from sparsekit.errors import SparsekitError, located
-from sparsekit.io.audio import read_wave, to_pcm16, wave_header
+from sparsekit.io.audio import read_wave, write_wave
 from sparsekit.io.datadir import read_segments
 from sparsekit.io.tables import RandomAccessTable
 from sparsekit.io.writer import TableWriter
@@ -24,25 +20,16 @@ def add_arguments(parser: Parser) -> None:
     parser.positional("wav-wspecifier", "Where the 16-bit waves go")
 
 
-def _write_pcm(stream: BinaryIO, wave: tuple[np.ndarray, int], binary: bool) -> None:
-    samples, rate = wave
-    stream.write(wave_header(len(samples), rate))
-    stream.write(samples.data)
-
-
 def run(args: Args) -> None:
     recordings = RandomAccessTable(args.wav_rspecifier, read_wave, load=open_recording)
     tally = Tally()
-    with TableWriter(args.wav_wspecifier, _write_pcm) as writer:
+    with TableWriter(args.wav_wspecifier, lambda stream, wave, _: write_wave(stream, *wave)) as writer:
         for first, entries in progress(by_recording(read_segments(args.segments).items())):
             audio = recordings[first.recording]
             with located(f"{args.segments}: {entries[0][0]}"):
                 if audio.channels > 1 and first.channel is None:
                     raise SparsekitError(f"{first.recording} has {audio.channels} channels; name one in a fifth field")
-                pcm = bytearray()
-                for block in mono_blocks(audio, audio.rate, first.channel):
-                    pcm += to_pcm16(block).data
-            samples = np.frombuffer(pcm, "<i2")
+                samples = read_pcm(audio, audio.rate, first.channel)
             for key, segment in entries:
                 with located(f"{args.segments}: {key}"):
                     start, end = segment_bounds(segment, len(samples), audio.rate)

@@ -30,7 +30,7 @@ def _start(job: Job, environment: dict[str, str]) -> subprocess.Popen[bytes]:
     with job.log.open("ab") as log:
         command = ["bash", "-c", _WATCHED, job.command]
         return subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=log, stderr=log, env=environment, start_new_session=True
+            command, stdin=subprocess.PIPE, stdout=log, stderr=log, env=environment, process_group=0
         )
 
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from sparsekit.corpora.frames import read_frames
 from sparsekit.corpora.hindi import consonant_vowel_units
-from sparsekit.corpora.recordings import read_utterances
 from sparsekit.errors import SparsekitError
 from sparsekit.features.frontends import Mfcc
 from sparsekit.features.transforms import add_deltas, subtract_mean
@@ -40,20 +40,19 @@ class Aligner:
             entries = [known.get(word) or any_case.get(word.casefold(), []) for word in words]
             if not words:
                 self.skipped[key] = "has no transcript"
+            elif float(data.table("utt2dur")[key]) > MAX_UTTERANCE_SECONDS:
+                raise SparsekitError(
+                    f"{data.path}: {key} is longer than the {MAX_UTTERANCE_SECONDS} s that the aligner takes; "
+                    "cut it up with a segments file"
+                )
             elif not all(entries):
                 self.skipped[key] = f"the lexicon lacks '{words[entries.index([])]}'"
             else:
                 self._transcripts[key] = entries
 
     def _features(self, keys: list[str]) -> Iterator[tuple[str, np.ndarray]]:
-        rate = self._front_end.sample_frequency
-        for key, samples in read_utterances(self._data.subset(keys), rate):
-            if len(samples) > MAX_UTTERANCE_SECONDS * rate:
-                raise SparsekitError(
-                    f"{self._data.path}: {key} lasts {len(samples) / rate:.0f} s, and the aligner takes "
-                    f"{MAX_UTTERANCE_SECONDS}; cut it up with a segments file"
-                )
-            yield key, add_deltas(subtract_mean(self._front_end.compute(samples)))
+        for key, cepstra in read_frames(self._data.subset(keys), self._front_end):
+            yield key, add_deltas(subtract_mean(cepstra))
 
     def train(self, seed: int) -> StateMixtures:
         rng = np.random.default_rng(seed)

@@ -9,17 +9,16 @@ from pathlib import Path
 import numpy as np
 
 from sparsekit.corpora.layouts import measure_audio
-from sparsekit.corpora.recordings import by_recording, mono_blocks, open_recording, segment_bounds
+from sparsekit.corpora.recordings import open_recording, read_utterances
 from sparsekit.corpora.units import cut_units
 from sparsekit.errors import SparsekitError, located
 from sparsekit.features.frame_labels import label_frames
 from sparsekit.features.framing import Framing
 from sparsekit.features.frontends import FrontEnd
 from sparsekit.features.transforms import cmvn_stats
-from sparsekit.io.audio import BLOCK_SAMPLES
 from sparsekit.io.datadir import DataDir
 from sparsekit.io.labels import read_ctm
-from sparsekit.io.objects import SpooledMatrix, read_vector
+from sparsekit.io.objects import read_vector
 from sparsekit.io.specifiers import is_table
 from sparsekit.io.tables import read_table
 
@@ -31,23 +30,7 @@ FrameLabels = Callable[[str, int], np.ndarray | None]
 
 def read_frames(data: DataDir, front_end: FrontEnd) -> Iterator[tuple[str, np.ndarray]]:
     """Stream each utterance's features in byte order. No long recording is held in memory."""
-    rate = front_end.sample_frequency
-
-    def utterances() -> Iterator[tuple[str, Iterator[np.ndarray]]]:
-        for first, entries in by_recording(data.segments.items()):
-            with located(f"{data.path}/wav.scp: {first.recording}"):
-                blocks = mono_blocks(open_recording(data.table("wav.scp")[first.recording]), rate, first.channel)
-                samples = SpooledMatrix(block[:, None] for block in blocks)
-            for key, segment in entries:
-                with located(f"{data.path}/segments: {key}"):
-                    start, end = segment_bounds(segment, len(samples), rate)
-                yield key, _stretch(samples, start, end)
-
-    return front_end.compute_many(utterances())
-
-
-def _stretch(samples: SpooledMatrix, start: int, end: int) -> Iterator[np.ndarray]:
-    return (samples[at : min(at + BLOCK_SAMPLES, end)][:, 0] for at in range(start, end, BLOCK_SAMPLES))
+    return front_end.compute_many(read_utterances(data, front_end.sample_frequency))
 
 
 def speaker_stats(data: DataDir, front_end: FrontEnd) -> dict[str, np.ndarray]:

@@ -185,4 +185,4 @@ def to_pcm16(samples: np.ndarray) -> np.ndarray:
 def write_wave(stream: BinaryIO, samples: np.ndarray, rate: int) -> None:
     """Write samples of shape (n,) or (n, channels) as the 16-bit RIFF that Kaldi reads."""
     stream.write(wave_header(len(samples), rate, samples.shape[1] if samples.ndim == 2 else 1))
-    stream.write(to_pcm16(samples).tobytes())
+    stream.write(np.ascontiguousarray(samples if samples.dtype == "<i2" else to_pcm16(samples)).data)

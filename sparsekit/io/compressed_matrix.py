@@ -1,5 +1,6 @@
-"""Decoding Kaldi's lossy matrices: CM, CM2 and CM3."""
+"""Kaldi's lossy matrices: CM, CM2 and CM3. This is the one module that imports kaldiio, and only to write."""
 
+import math
 import struct
 from typing import BinaryIO
 
@@ -10,8 +11,11 @@ from sparsekit.io.streams import read_exactly
 
 TAGS = (b"CM ", b"CM2", b"CM3")
 
+_FIXED_RANGES = {4: (-32768, 32767), 6: (0, 255), 7: (0, 1)}  # of the methods that have one
+
 # A CM code maps linearly between the knots 0, 64, 192 and 255 and its column's four percentiles.
-_KNOT_WEIGHTS = np.array([np.interp(np.arange(256), [0, 64, 192, 255], knot) for knot in np.eye(4)], np.float32)
+_KNOTS = np.array([0, 64, 192, 255], np.float32)
+_KNOT_WEIGHTS = np.array([np.interp(np.arange(256), _KNOTS, knot) for knot in np.eye(4)], np.float32)
 
 
 def read_compressed(stream: BinaryIO, tag: bytes) -> np.ndarray:
@@ -32,3 +36,31 @@ def read_compressed(stream: BinaryIO, tag: bytes) -> np.ndarray:
     percentiles = read_scaled(4 * columns, "<u2").reshape(columns, 4)
     codes = np.frombuffer(read_exactly(stream, rows * columns), np.uint8).reshape(columns, rows)
     return (percentiles @ _KNOT_WEIGHTS).take(codes.T + np.arange(0, 256 * columns, 256))
+
+
+def write_compressed(stream: BinaryIO, matrix: np.ndarray, method: int) -> None:
+    """Write a matrix, from its tag on, by one of Kaldi's methods 1 to 7."""
+    from kaldiio.compression_header import GlobalHeader
+
+    if method in _FIXED_RANGES:  # kaldiio would wrap around
+        matrix = matrix.clip(*_FIXED_RANGES[method])
+    header = GlobalHeader.compute(matrix, method)
+    if not math.isfinite(header.range) or (method in _FIXED_RANGES and np.isnan(matrix).any()):
+        raise SparsekitError("holds NaN or infinite values, which cannot be compressed; compute the features again")
+    header.write(stream)
+    if header.type != "CM":
+        stream.write(header.float_to_uint(matrix).tobytes())
+        return
+    # kaldiio has this step too, at half of Kaldi's speed.
+    columns, quarter = np.ascontiguousarray(matrix.T), len(matrix) // 4
+    ranks = [0, quarter, 3 * quarter, -1] if len(matrix) > 4 else np.minimum(range(4), len(matrix) - 1)
+    steps = np.arange(4)
+    levels = np.minimum(header.float_to_uint(np.sort(columns)[:, ranks]) - steps, 65532)
+    levels = (np.maximum.accumulate(levels, axis=1) + steps).astype("<u2")  # strictly rising
+    percentiles = header.uint_to_float(levels).T[:, :, None]
+    widths = np.maximum(percentiles[1:] - percentiles[:-1], np.float32(1e-30))
+    shares = columns - percentiles[:-1]
+    with np.errstate(over="ignore"):
+        shares /= widths
+    codes = np.diff(_KNOTS) @ shares.clip(0, 1, out=shares).reshape(3, -1)
+    stream.write(levels.tobytes() + (codes + 0.5).astype(np.uint8).tobytes())

@@ -1,7 +1,6 @@
 """Kaldi's matrices, vectors and integer vectors, in binary and in text.
 
-This is the one module that imports kaldiio, and only to write: its readers can unpickle, loop for ever or
-return a cut vector.
+kaldiio's readers are not used: they can unpickle, loop for ever or return a cut vector.
 """
 
 import math
@@ -13,7 +12,6 @@ from io import BufferedReader
 from typing import BinaryIO
 
 import numpy as np
-from kaldiio import matio
 
 from sparsekit.errors import SparsekitError
 from sparsekit.io import compressed_matrix
@@ -28,8 +26,10 @@ _WRITE_ROWS = 8192
 
 def read_array(stream: BufferedReader) -> np.ndarray:
     """Read whichever object comes next. Binary floats are read-only; text gives float64 or int32."""
-    if stream.peek(1)[:1] != b"\0":
-        return read_text_array(stream)
+    return _read_marked(stream) if stream.peek(1)[:1] == b"\0" else read_text_array(stream)
+
+
+def _read_marked(stream: BinaryIO) -> np.ndarray:
     if stream.read(2) != BINARY_MARK:
         raise SparsekitError("is not a Kaldi object; check the offset, or make the archive again")
     return read_binary_array(stream)
@@ -87,7 +87,9 @@ def _parse_numbers(words: list[bytes] | list[list[bytes]], dtype: type) -> np.nd
 def read_matrix(stream: BufferedReader, dtype: type = np.float32) -> np.ndarray:
     """Read a matrix of floats. As in Kaldi, `[ 1 2 ]` on one line is a matrix of one row."""
     is_text = stream.peek(1)[:1] != b"\0"
-    array = read_array(stream)
+    array = read_text_array(stream) if is_text else _read_marked(stream)
+    if array.ndim == 2 and array.dtype == dtype:
+        return array
     if array.dtype.kind != "f" or not (array.ndim == 2 or is_text):
         raise SparsekitError("expected a matrix of floats, found a vector; check which table was given")
     return np.atleast_2d(array).astype(dtype, copy=False) if array.size else np.zeros((0, 0), dtype)
@@ -182,13 +184,8 @@ def write_compressed(stream: BinaryIO, matrix: np.ndarray, binary: bool = True, 
     if not (binary and matrix.size):
         write_array(stream, matrix, binary)
         return
-    if not np.isfinite(matrix).all():
-        raise SparsekitError("holds NaN or infinite values, which cannot be compressed; compute the features again")
-    fixed_ranges = {4: (-32768, 32767), 6: (0, 255), 7: (0, 1)}
-    if method in fixed_ranges:  # kaldiio would wrap around
-        matrix = matrix.clip(*fixed_ranges[method])
-    with np.errstate(all="ignore"):
-        matio.write_array(stream, matrix, compression_method=method)
+    stream.write(BINARY_MARK)
+    compressed_matrix.write_compressed(stream, matrix, method)
 
 
 def write_word(stream: BinaryIO, value: object, binary: bool = True) -> None:

@@ -117,7 +117,7 @@ def atomic_file(path: PathLike) -> Iterator[BinaryIO]:
             yield stream
         return
     with _partial(Path(path).resolve()) as partial, _naming(path):
-        with open(partial, "wb", buffering=1 << 18) as stream:
+        with open(partial, "wb", buffering=1 << 14) as stream:
             yield stream
         os.replace(partial, Path(path).resolve())
 
@@ -129,8 +129,12 @@ def atomic_directory(path: PathLike) -> Iterator[Path]:
     with _partial(target) as partial:
         partial.mkdir()
         yield partial
-        remove(target)
-        partial.rename(target)
+        if target.is_dir() and not any(target.iterdir()):  # keep it: it may be someone's working directory
+            for entry in partial.iterdir():
+                entry.rename(target / entry.name)
+        else:
+            remove(target)
+            partial.rename(target)
 
 
 def remove(path: Path) -> None:

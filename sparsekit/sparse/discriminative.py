@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sparsekit.sparse.optimisers import Adam, softmax
+
 _LEARNING_RATE = 2e-3
 _WARMUP_STEPS = 100
 _WEIGHT_DECAY = 0.05
-_MOMENTUM, _SQUARES_MOMENTUM = 0.9, 0.99
 _DROPOUT = 0.1
 
 
@@ -49,11 +50,11 @@ def learn_sparse_coder(
     )
     coder = SparseCoder(atoms, np.zeros(num_atoms, np.float32), sparsity)
     class_biases = np.zeros(num_classes, np.float32)
-    optimisers = [_Adam(values) for values in (coder.atoms, coder.biases, weights, class_biases)]
+    optimisers = [Adam(values, _WEIGHT_DECAY) for values in (coder.atoms, coder.biases, weights, class_biases)]
     for step, (rows, classes) in enumerate(batches):
         codes = coder.encode(rows)
         codes *= rng.integers(256, size=codes.shape, dtype=np.uint8) >= 256 * _DROPOUT
-        errors = _softmax(codes @ weights + class_biases)
+        errors = softmax(codes @ weights + class_biases)
         errors[np.arange(len(classes)), classes] -= 1
         # The threshold counts as a constant, so only the atoms in use move.
         code_errors = errors @ weights.T
@@ -63,29 +64,3 @@ def learn_sparse_coder(
         for optimiser, gradient in zip(optimisers, gradients, strict=True):
             optimiser.step(gradient, rate)
     return coder, weights
-
-
-def _softmax(scores: np.ndarray) -> np.ndarray:
-    # The floor keeps out denormal numbers, which make the matrix products many times slower.
-    odds = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -30))
-    return odds / odds.sum(axis=1, keepdims=True)
-
-
-class _Adam:
-    """Updates one array in place."""
-
-    def __init__(self, values: np.ndarray) -> None:
-        self._values, self._sum, self._squares = values, np.zeros_like(values), np.zeros_like(values)
-
-    def step(self, gradient: np.ndarray, rate: float) -> None:
-        """`gradient` is used as scratch space. The running sums need no scaling: (1 - 0.9) / sqrt(1 - 0.99) is 1."""
-        self._sum *= _MOMENTUM
-        self._sum += gradient
-        gradient *= gradient
-        gradient += 1e-12
-        self._squares *= _SQUARES_MOMENTUM
-        self._squares += gradient
-        np.divide(self._sum, np.sqrt(self._squares, out=gradient), out=gradient)
-        gradient *= rate
-        self._values *= 1 - rate * _WEIGHT_DECAY
-        self._values -= gradient

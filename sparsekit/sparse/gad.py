@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 
 from sparsekit.sparse.orthonormal import complete_basis
-from sparsekit.sparse.threshold import unit_rows
+from sparsekit.sparse.spherical import unit_rows
 
 _SPENT = 1e-8  # a frame cannot become an atom once its residual shrinks to this share of its norm
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from sparsekit.sparse.threshold import unit_rows
+from sparsekit.sparse.spherical import unit_rows
 
 STEPS = 100
 EPOCHS = 5

@@ -38,7 +38,7 @@ def _pieces(key: str, blocks: Iterable[np.ndarray], front_ends: Sequence[str]) -
 def read_pieces(data: DataDir, front_ends: Sequence[str]) -> Iterator[tuple[str, Iterator[Features]]]:
     """Stream each utterance's pieces of about 20 s. One under 30 s is a single piece; a silent one has none."""
     if "segments" in data.tables:
-        return ((key, _pieces(key, [samples], front_ends)) for key, samples in read_utterances(data, SAMPLE_RATE))
+        return ((key, _pieces(key, blocks, front_ends)) for key, blocks in read_utterances(data, SAMPLE_RATE))
     return ((key, _pieces(key, _recording_blocks(data, key), front_ends)) for key in sorted(data.utt2spk))
 
 

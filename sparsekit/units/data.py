@@ -41,12 +41,6 @@ class Units:
     def of_class(self, label: int) -> "Units":
         return self[self.labels == label]
 
-    def by_recording(self) -> Iterator[tuple[int, np.ndarray]]:
-        """Each recording, with the positions of its units."""
-        order = np.argsort(self.recordings, kind="stable")
-        recordings, firsts = np.unique(self.recordings[order], return_index=True)
-        return zip(recordings.tolist(), np.split(order, firsts[1:]), strict=False)
-
     def shards(self, seconds: float) -> list[np.ndarray]:
         """Runs of positions that each hold about this much speech, or less."""
         elapsed = np.cumsum(self.ends - self.starts)
@@ -80,15 +74,21 @@ def split_like(frames: np.ndarray, sequences: list[np.ndarray]) -> list[np.ndarr
     return np.split(frames, np.cumsum([len(sequence) for sequence in sequences[:-1]], dtype=int))
 
 
-def units_of_samples(recordings: list[np.ndarray], rate: int, spans: np.ndarray) -> Units:
-    """Unlabelled units of recordings in memory. A row of `spans` is a recording's number, a start and an end."""
+def computing(samples_of: Callable[[int], np.ndarray], rate: int) -> Callable[[Stream, int], np.ndarray]:
+    """A `load` that computes a recording's features when they are first needed, and keeps them."""
     computed: dict[tuple[str, int], np.ndarray] = {}
 
     def load(stream: Stream, recording: int) -> np.ndarray:
         if (stream.name, recording) not in computed:
-            computed[stream.name, recording] = stream.unpack(stream.compute(recordings[recording], rate), rate)
+            computed[stream.name, recording] = stream.unpack(stream.compute(samples_of(recording), rate), rate)
         return computed[stream.name, recording]
 
+    return load
+
+
+def units_of_samples(recordings: list[np.ndarray], rate: int, spans: np.ndarray) -> Units:
+    """Unlabelled units of recordings in memory. A row of `spans` is a recording's number, a start and an end."""
+    load = computing(recordings.__getitem__, rate)
     numbers = spans[:, 0].astype(int)
     return Units(load, rate, numbers, spans[:, 1], spans[:, 2], np.zeros(len(spans), int), numbers)
 

@@ -5,7 +5,7 @@ import numpy as np
 from sparsekit.io.models import Arrays
 from sparsekit.sparse.omp import omp
 from sparsekit.sparse.orthonormal import check_coding
-from sparsekit.sparse.threshold import unit_rows
+from sparsekit.sparse.spherical import unit_rows
 from sparsekit.units.data import Units, split_like
 from sparsekit.units.hmm_systems import HmmSystem
 from sparsekit.units.streams import Stream, mfcc_stream

@@ -10,6 +10,7 @@ from sparsekit.units.data import Units
 from sparsekit.units.streams import Stream
 from sparsekit.units.system import Model, Parts, System
 
+_MOST_EVIDENCE = 20.0
 _SCORING_SECONDS = 100  # of speech coded at a time, which bounds memory
 
 
@@ -21,8 +22,13 @@ class HmmSystem(System):
     def observations(self, units: Units, dictionaries: Parts, label: int, *, is_training: bool) -> list[np.ndarray]:
         raise NotImplementedError
 
+    def extra_sequences(self, units: Units, rng: np.random.Generator) -> list[np.ndarray]:
+        """Distorted copies of a class's training units."""
+        return []
+
     def train_part(self, train: Units, dictionaries: Parts, part: int, rng: np.random.Generator) -> Arrays:
-        sequences = self.observations(train.of_class(part), dictionaries, part, is_training=True)
+        units = train.of_class(part)
+        sequences = self.observations(units, dictionaries, part, is_training=True) + self.extra_sequences(units, rng)
         return Arrays(train_chain(sequences, self.settings.num_states, self.settings.num_gaussians, rng).to_arrays())
 
     def score(self, model: Model, units: Units) -> np.ndarray:
@@ -37,8 +43,9 @@ class HmmSystem(System):
         return scores + np.log(model.counts / model.counts.sum())
 
     def evidence(self, scores: np.ndarray, units: Units) -> np.ndarray:
-        """Per 10 ms frame."""
-        return scores / np.maximum(100 * (units.ends - units.starts), self.settings.num_states)[:, None]
+        """Per 10 ms frame, with a floor: on frames unlike any that it has seen, a Gaussian is sure without reason."""
+        per_frame = scores / np.maximum(100 * (units.ends - units.starts), self.settings.num_states)[:, None]
+        return np.maximum(per_frame, per_frame.max(axis=1, keepdims=True) - _MOST_EVIDENCE)
 
 
 @dataclass(frozen=True)

@@ -1,69 +1,155 @@
-"""Our `pooled` system: sparse codes of spectral patches, averaged over parts of the unit, and a linear classifier."""
+"""Our `pooled` system: at three time scales, sparse codes of spectral patches, pooled and classified linearly."""
 
-from dataclasses import dataclass
+import functools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, fields
 
 import numpy as np
 
-from sparsekit.features.transforms import splice
+from sparsekit.errors import SparsekitError
+from sparsekit.features.patches import SCALES, Patches, Scale, Spectra, cut_patches, mean_spectrum, normalised
 from sparsekit.io.models import Arrays
-from sparsekit.sparse.threshold import spherical_kmeans, threshold_codes
-from sparsekit.sparse.whitening import Whitening, fit_whitening
+from sparsekit.sparse.two_layer import TwoLayerCoder, partial_whitener, pool
 from sparsekit.units.data import Units
 from sparsekit.units.lda import lda_statistics, solve_lda
-from sparsekit.units.streams import Stream
-from sparsekit.units.system import Model, Parts, System
+from sparsekit.units.refinement import BATCH_UNITS, refine, unit_vectors
+from sparsekit.units.streams import Stream, mel_energy_stream
+from sparsekit.units.system import Model, Parts, Picture, System
 
-CONTEXT = range(-2, 3)
-_SHARD_SECONDS = 1000
+SHARD_SECONDS = 1000
+LDA_COPIES, LDA_VECTORS = 4, 40_000  # distorted copies of each unit: fewer once they come to this many vectors
+_STARTING_UNITS, _STARTING_ROWS = 300, 10_000
+_BLOCK_UNITS = 4096
 
 
 @dataclass(frozen=True)
 class Pooled(System):
-    stream: Stream
+    """Each scale has a dictionary and a classifier, and their scores are averaged.
+
+    Without `is_sparse` it is `dense`: the whitened patches are pooled as they are, and the LDA alone decides.
+    """
+
     is_sparse: bool = True
-    is_spectral: bool = True
+
+    @property
+    def scales(self) -> list[Scale]:
+        names = self.settings.scales.split(",")
+        if unknown := set(names) - SCALES.keys():
+            raise SparsekitError(f"--scales has '{min(unknown)}'; choose from {','.join(SCALES)}")
+        return [SCALES[name] for name in names]
 
     @property
     def streams(self) -> list[Stream]:
-        return [self.stream]
+        return [mel_energy_stream(scale.window, scale.hop, scale.bands) for scale in self.scales]
+
+    def _spectra(self, units: Units, number: int, usual_shape: np.ndarray) -> Spectra:
+        scale, stream = self.scales[number], self.streams[number]
+        recordings, positions = np.unique(units.recordings, return_inverse=True)
+        energies = [units.load(stream, recording) for recording in recordings.tolist()]
+        bounds = np.cumsum([0, *map(len, energies)])
+        frames = np.empty((bounds[-1], scale.bands), np.float32)
+        for first, recording in zip(bounds, energies, strict=False):
+            frames[first : first + len(recording)] = normalised(recording, scale, usual_shape)
+        limits = np.column_stack([bounds[positions], bounds[positions + 1] - 1])
+        spans = 1000 * np.column_stack([units.starts, units.ends])
+        return Spectra(frames, limits, spans, 1000 * stream.framing(units.rate).shift / units.rate)
+
+    def _cutter(
+        self, spectra: Spectra, number: int, level: float, rng: np.random.Generator | None
+    ) -> Callable[[np.ndarray], Patches]:
+        changes = rng if self.settings.distort else None
+        return functools.partial(cut_patches, spectra, scale=self.scales[number], level=level, rng=changes)
 
     def count_dictionaries(self, train: Units) -> int:
-        return 1
+        return len(self.scales)
 
     def learn_dictionary(self, train: Units, part: int, rng: np.random.Generator) -> Arrays:
-        spans = train.sample(600, rng).spans(self.stream)
-        patches = np.concatenate([splice(bands, CONTEXT, np.arange(first, stop)) for bands, first, stop in spans])
-        whitening = fit_whitening(patches, 60)
-        return Arrays(whitening._asdict(), atoms=spherical_kmeans(whitening.apply(patches), 512, rng))
+        recordings = np.unique(train.recordings).tolist()
+        usual_shape = np.mean([mean_spectrum(train.load(self.streams[part], each))[1] for each in recordings], axis=0)
+        spectra = self._spectra(train, part, usual_shape)
+        slides = self._cutter(spectra, part, 0.0, rng)(rng.integers(len(train), size=_STARTING_UNITS)).slides
+        rows = slides[
+            rng.integers(len(slides), size=_STARTING_ROWS), rng.integers(slides.shape[1], size=_STARTING_ROWS)
+        ]
+        level, whitener = rows.mean(), partial_whitener(rows)
+        learned = Arrays(usual_shape=usual_shape, level=np.array(level), whitener=whitener)
+        if not self.is_sparse:
+            return learned
+        coder = TwoLayerCoder.start(whitener, rows - level, len(slides) // self.scales[part].group, rng)
+        patches_of, settings = self._cutter(spectra, part, float(level), rng), self.settings
+        softmax = refine(
+            coder, patches_of, train.labels, rng, max_updates=settings.max_updates, update_atoms=settings.refine
+        )
+        return Arrays(learned | vars(coder) | softmax)
 
-    def vectors(self, units: Units, dictionary: Arrays, warp: float = 1.0) -> np.ndarray:
-        whitening, vectors = Whitening(dictionary["mean"], dictionary["projection"]), []
-        axis = np.arange(40)
-        stretch = np.array([np.interp(axis * warp, axis, row) for row in np.eye(40)], np.float32)
-        whitening = Whitening(whitening.mean, whitening.projection)
-        for bands, first, stop in units.spans(self.stream):
-            frames, length = np.arange(max(first - 5, 0), min(stop + 5, len(bands))), stop - first
-            centres = np.array([length / 6, length / 2, 5 * length / 6, 0, length]) + first - 0.5
-            widths = np.array([max(length / 6, 0.5)] * 3 + [1.5] * 2)
-            windows = np.exp(-0.5 * ((frames - centres[:, None]) / widths[:, None]) ** 2).astype(np.float32)
-            windows /= windows.sum(axis=1, keepdims=True)
-            whitened = whitening.apply(splice(bands @ stretch, CONTEXT, frames))
-            parts = [0.3 * (windows @ whitened).ravel(), [2 * np.log(length)]]
+    def _vectors(
+        self, units: Units, number: int, dictionary: Arrays, rng: np.random.Generator | None = None
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Blocks of (vectors, labels) at one scale."""
+        spectra = self._spectra(units, number, dictionary["usual_shape"])
+        patches_of = self._cutter(spectra, number, float(dictionary["level"]), rng)
+
+        def encode(positions: np.ndarray) -> np.ndarray:
+            slides, weights, bounds, log_durations = patches_of(positions)
             if self.is_sparse:
-                parts.append(np.sqrt(windows @ threshold_codes(whitened @ dictionary["atoms"].T, 64)).ravel())
-            vectors.append(np.concatenate(parts, dtype=np.float32))
-        return np.array(vectors)
+                return unit_vectors(_coder(dictionary).encode(slides, weights, bounds).pooled, log_durations)
+            return unit_vectors(pool(np.hstack(slides @ dictionary["whitener"]), weights, bounds), log_durations)
+
+        for block in _runs(np.arange(len(units)), _BLOCK_UNITS):
+            yield np.concatenate([encode(batch) for batch in _runs(block, BATCH_UNITS)]), units.labels[block]
+
+    def vectors(self, dictionaries: Parts, units: Units) -> np.ndarray:
+        """A row for each unit, with the scales side by side."""
+        scales = (self._vectors(units, number, dictionaries(number)) for number in range(len(self.scales)))
+        return np.hstack([np.concatenate([vectors for vectors, _ in blocks]) for blocks in scales])
 
     def count_parts(self, train: Units) -> int:
-        return len(train.shards(_SHARD_SECONDS))
+        return len(self.scales) * len(train.shards(SHARD_SECONDS))
 
     def train_part(self, train: Units, dictionaries: Parts, part: int, rng: np.random.Generator) -> Arrays:
-        units = train[train.shards(_SHARD_SECONDS)[part]]
-        vectors = np.concatenate([self.vectors(units, dictionaries(0), warp) for warp in (1, 0.97, 1.03)])
-        return lda_statistics(vectors, np.tile(units.labels, 3), train.num_classes)
+        shard, number = divmod(part, len(self.scales))
+        copies = np.clip(LDA_VECTORS // len(train), 1, LDA_COPIES) if self.settings.distort else 1
+        units = train[np.tile(train.shards(SHARD_SECONDS)[shard], copies)]
+        return lda_statistics(self._vectors(units, number, dictionaries(number), rng), train.num_classes)
 
     def combine(self, train: Units, parts: Parts) -> Arrays:
-        return solve_lda(map(parts, range(self.count_parts(train))), 1e-4)
+        arrays, count = Arrays(), len(self.scales)
+        for number in range(count):
+            lda = solve_lda(map(parts, range(number, self.count_parts(train), count)), shrinkage=1.0)
+            arrays |= {f"{number}/{name}": array for name, array in lda.items()}
+        return arrays
 
     def score(self, model: Model, units: Units) -> np.ndarray:
-        return self.vectors(units, model.dictionaries(0)) @ model.arrays["weights"] + model.arrays["bias"]
+        scores = []
+        for number in range(len(self.scales)):
+            dictionary, lda = model.dictionaries(number), model.arrays.under(str(number))
+            if self.is_sparse:
+                weights, bias = (
+                    dictionary[name] + self.settings.lda_weight * lda[name] for name in ("weights", "bias")
+                )
+            else:
+                weights, bias = lda["weights"], lda["bias"] + np.log(model.counts)
+            scores.append(
+                np.concatenate([vectors @ weights + bias for vectors, _ in self._vectors(units, number, dictionary)])
+            )
+        return np.mean(scores, axis=0)
+
+    def picture(self, dictionaries: Parts, unit: Units) -> Picture | None:
+        if not self.is_sparse:
+            return None
+        number = len(self.scales) - 1
+        scale, dictionary = self.scales[number], dictionaries(number)
+        spectra, coder = self._spectra(unit, number, dictionary["usual_shape"]), _coder(dictionary)
+        codes = coder.encode(*self._cutter(spectra, number, float(dictionary["level"]), None)(np.arange(1))[:3]).second
+        first, last = ((spectra.spans[0] + np.array([-1, 1]) * scale.grid.outside[-1]) / spectra.hop).astype(int)
+        atoms = (coder.whitener @ coder.first_atoms).T.reshape(-1, scale.width, len(scale.taps)).swapaxes(1, 2)
+        about = "First-layer atoms of the longest scale; time runs right and frequency up. The codes are the second layer's."
+        return Picture(atoms[:36], about, spectra.frames[max(first, 0) : last + 1], "Mel bands", codes)
+
+
+def _coder(dictionary: Arrays) -> TwoLayerCoder:
+    return TwoLayerCoder(*(dictionary[field.name] for field in fields(TwoLayerCoder)))
+
+
+def _runs(positions: np.ndarray, size: int) -> list[np.ndarray]:
+    return np.split(positions, range(size, len(positions), size))

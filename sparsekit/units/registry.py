@@ -4,14 +4,16 @@ from collections.abc import Callable, Mapping
 from functools import partial
 
 from sparsekit.errors import SparsekitError
+from sparsekit.units.augmented_baseline import AugmentedBaseline
 from sparsekit.units.class_specific import ClassSpecific
 from sparsekit.units.exemplars import Exemplars
 from sparsekit.units.hmm_systems import Baseline
 from sparsekit.units.matching_kernel import MatchingKernel
+from sparsekit.units.plain_pooling import PlainPooling
 from sparsekit.units.pooled import Pooled
 from sparsekit.units.settings import Settings
 from sparsekit.units.spectro_temporal import SpectroTemporal
-from sparsekit.units.streams import PLP, log_mel_stream, mfcc_stream, outside_stream
+from sparsekit.units.streams import PLP, mfcc_stream, outside_stream
 from sparsekit.units.system import Fusion, System
 
 Maker = Callable[[Settings], System | Fusion]
@@ -19,6 +21,7 @@ Maker = Callable[[Settings], System | Fusion]
 BASELINE, BEST = "mfcc", "fused"
 SYSTEMS: dict[str, Maker] = {
     "mfcc": lambda settings: Baseline(settings, mfcc_stream(settings.mfcc)),
+    "mfcc_aug": lambda settings: AugmentedBaseline(settings, mfcc_stream(settings.mfcc)),
     "plp": partial(Baseline, stream=PLP),
     "pca": ClassSpecific,
     "ksvd": partial(ClassSpecific, method="ksvd"),
@@ -33,9 +36,9 @@ SYSTEMS: dict[str, Maker] = {
     "sr_p": partial(ClassSpecific, kmeans=True),
     "l1": SpectroTemporal,
     "hmm_imk": MatchingKernel,
-    "pooled": partial(Pooled, stream=log_mel_stream(40)),
-    "dense": partial(Pooled, stream=log_mel_stream(40), is_sparse=False),
-    "fused": lambda settings: Fusion({"pooled": 0.2, "mfcc": 1.0}),
+    "pooled": Pooled,
+    "dense": partial(Pooled, is_sparse=False),
+    "fused": lambda settings: Fusion({"pooled": 1.0, "mfcc": 0.1}),
 }
 
 
@@ -43,9 +46,9 @@ def outside_systems(name: str, shift: float) -> dict[str, Maker]:
     """The rows for a user's features: pooled with LDA, under HMMs, and fused with our best."""
     stream = outside_stream(name, shift)
     return {
-        name: partial(Pooled, stream=stream, is_sparse=False, is_spectral=False),
+        name: partial(PlainPooling, stream=stream),
         f"{name}_hmm": partial(Baseline, stream=stream),
-        f"{name}_fused": lambda settings: Fusion({name: 0.2, BEST: 1.0}),
+        f"{name}_fused": lambda settings: Fusion({name: 0.1, BEST: 1.0}),
     }
 
 

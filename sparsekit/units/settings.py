@@ -18,6 +18,11 @@ class Settings:
     sparsity : Non-zeros of a code in paper 1's systems; 0 for half of a frame's values
     gap : Least gap between a frame's two best cluster posteriors, for it to help learn a dictionary
     num_neighbours : Training frames in each frame's dictionary, in sr_nn
+    scales : Time scales of pooled, with commas between
+    max_updates : Most gradient updates of a scale of pooled; it takes 25 epochs, and 300 updates at least
+    distort : Train pooled on randomly distorted units
+    refine : Refine the dictionaries of pooled by the classification loss
+    lda_weight : Weight of the LDA beside the softmax, in pooled
     """
 
     num_states: int = 5
@@ -26,11 +31,16 @@ class Settings:
     sparsity: int = 0
     gap: float = 0.5
     num_neighbours: int = 39
+    scales: str = "short,middle,long"
+    max_updates: int = 20_000
+    distort: bool = True
+    refine: bool = True
+    lda_weight: float = 0.1
     mfcc: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for setting in fields(self):
-            value, least = getattr(self, setting.name), int(setting.name.startswith("num_"))
+            value, least = getattr(self, setting.name), int(setting.name.startswith(("num_", "max_")))
             if isinstance(value, int | float) and not least <= value <= 100_000:
                 raise SparsekitError(f"--{setting.name.replace('_', '-')} is {value}; give {least} to 100000")
         if self.gap > 1:

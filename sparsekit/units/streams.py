@@ -73,6 +73,27 @@ class LogMel(Stream):
         return subtract_mean(front_end.compute(samples))
 
 
+class _PaddedFbank(Fbank):
+    @property
+    def dft_size(self) -> int:
+        """Short windows are padded until the bins are at most 64 Hz apart, so that each mel band holds some."""
+        return max(super().dft_size, 256, 1 << (int(self.sample_frequency) // 64 - 1).bit_length())
+
+
+class MelEnergies(Stream):
+    """Band energies, with a floor far below the last bit of 16-bit audio."""
+
+    def _features(self, front_end: FrontEnd, samples: np.ndarray) -> np.ndarray:
+        return front_end.compute(samples) + np.float32(0.01)
+
+
+def mel_energy_stream(window: float, hop: float, bands: int) -> Stream:
+    options = {"frame_length": window, "frame_shift": hop, "num_mel_bins": bands, "use_log_fbank": False}
+    return MelEnergies(
+        f"mel{bands}_{window:g}ms", options | {"snip_edges": False, "remove_dc_offset": False}, _PaddedFbank
+    )
+
+
 def mfcc_stream(options: Mapping[str, Any]) -> Stream:
     return Cepstra("mfcc", options, Mfcc)
 

@@ -1,0 +1,205 @@
+"""Spectro-temporal patches in and around speech units, with the random distortions that training uses."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+PARTS = 3  # pooling windows inside a unit; one more sits on each edge
+WINDOWS = PARTS + 2
+MOST_INSIDE = 30  # patches inside a unit, however long it is
+ROOT = 0.15  # the power that compresses band energies; it keeps less of the noise floor than a logarithm
+_TRUST_SECONDS = 0.5
+_RIPPLE_DEVIATIONS = (0.5, 0.4, 0.4, 0.4, 0.4, 0.4, 0.4)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Where a unit is looked at, in milliseconds.
+
+    Attributes
+    ----------
+    spacing : Between patches inside the unit
+    least_inside : Patches inside the unit, however short it is
+    outside : Distances of the patches beyond each edge
+    edge : Deviation of the windows on the edges
+    """
+
+    spacing: float
+    least_inside: int
+    outside: tuple[float, ...]
+    edge: float
+
+    def place(self, spans: np.ndarray, phases: np.ndarray | float = 0.5) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For units with these (start, end), each patch's time, its weight in each window, and each unit's first patch."""
+        extra, lengths = len(self.outside), spans[:, 1] - spans[:, 0]
+        inside = np.clip(lengths / self.spacing + 0.5, self.least_inside, MOST_INSIDE).astype(int)
+        bounds = np.append(0, np.cumsum(inside + 2 * extra))
+        owners = np.repeat(np.arange(len(spans)), np.diff(bounds))
+        steps = np.arange(bounds[-1]) - bounds[owners] - extra
+        count, length = inside[owners], lengths[owners]
+        before, after = steps < 0, steps >= count
+        offsets = length * (steps + np.broadcast_to(phases, len(spans))[owners]) / count
+        offsets[before] = -np.take(self.outside, -1 - steps[before])
+        offsets[after] = length[after] + np.take(self.outside, (steps - count)[after])
+        parts = 2 * (PARTS * offsets / length - np.arange(PARTS)[:, None] - 0.5)
+        distances = np.vstack([parts, offsets / self.edge, (offsets - length) / self.edge]).T
+        covered = np.where(before | after, 2 * self.outside[0], length / count)
+        weights = covered[:, None] * np.exp(-0.5 * np.minimum(distances**2, 60)) + 1e-9
+        weights /= np.add.reduceat(weights, bounds[:-1])[owners]
+        return spans[owners, 0] + offsets, np.ascontiguousarray(weights, np.float32), bounds
+
+
+@dataclass(frozen=True)
+class Scale:
+    """One front end and its patches. Times are in milliseconds.
+
+    Attributes
+    ----------
+    window, hop, bands : The mel analysis
+    taps : The frames of a patch, from its centre
+    width : Bands that an atom covers; it slides two bands at a time
+    group : Neighbouring slides, of which the best match is kept
+    jitter : Deviation of the unit's edges in training
+    mean_share : How much of a long recording's mean spectrum is removed
+    """
+
+    window: float
+    hop: float
+    bands: int
+    taps: tuple[float, ...]
+    width: int
+    group: int
+    jitter: float
+    mean_share: float
+    grid: Grid
+
+
+# Stored models name these, so a change needs a new version of the model format.
+SCALES = {
+    "short": Scale(8, 5, 24, (-15, -10, -5, 0, 5, 10, 15), 8, 3, 5, 0.5, Grid(10, 6, (5, 15, 30), 15)),
+    "middle": Scale(12, 5, 32, (-30, -20, -10, 0, 10, 20, 30), 10, 4, 10, 1.0, Grid(10, 6, (5, 15, 30), 15)),
+    "long": Scale(25, 10, 40, (-50, -30, -10, 10, 30, 50), 18, 4, 10, 1.0, Grid(15, 4, (5, 20, 40, 60), 25)),
+}
+
+
+def mean_spectrum(energies: np.ndarray) -> tuple[float, np.ndarray]:
+    """A recording's log level, and the shape of its log mean spectrum about that level."""
+    spectrum = np.log(energies.mean(axis=0, dtype=np.float64))
+    return spectrum.mean(), spectrum - spectrum.mean()
+
+
+def normalised(energies: np.ndarray, scale: Scale, usual_shape: np.ndarray) -> np.ndarray:
+    """Divide by the recording's level and mean spectrum, and compress.
+
+    A short clip's mean is mostly its own vowel, so the shorter it is, the more the training data's mean stands in.
+    """
+    level, shape = mean_spectrum(energies)
+    share = scale.mean_share * len(energies) / (len(energies) + 1000 * _TRUST_SECONDS / scale.hop)
+    gains = np.exp(-level - share * shape - (1 - share) * usual_shape).astype(np.float32)
+    return (energies * gains) ** np.float32(ROOT)
+
+
+class Spectra(NamedTuple):
+    """Recordings' frames end to end. For each unit: its recording's first and last frame, and its span in ms.
+
+    `hop` is the exact time between frames, and frame t of a recording is centred at (t + 0.5) hops.
+    """
+
+    frames: np.ndarray
+    limits: np.ndarray
+    spans: np.ndarray
+    hop: float
+
+
+class Patches(NamedTuple):
+    """`slides` is (positions along frequency, patches, values). Unit i owns the patches bounds[i]:bounds[i + 1]."""
+
+    slides: np.ndarray
+    weights: np.ndarray
+    bounds: np.ndarray
+    log_durations: np.ndarray
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _gather(
+    frames: np.ndarray, rows: np.ndarray, bounds: np.ndarray, sources: np.ndarray, gains: np.ndarray, shifts: np.ndarray
+) -> np.ndarray:
+    """Patches (patches, bands, taps) of the frames `rows`. A unit's bands are read at `sources`, scaled and shifted."""
+    bands, taps = frames.shape[1], rows.shape[1]
+    patches, warped = (
+        np.empty((len(rows), bands * taps), np.float32),
+        np.empty((MOST_INSIDE * taps * 2, bands), np.float32),
+    )
+    for unit in range(len(bounds) - 1):
+        below = sources[unit].astype(np.uint32)
+        above, gain, shift = sources[unit] - below.astype(np.float32), gains[unit], shifts[unit]
+        held = np.full(len(warped), -1)  # patches share frames, and each is warped once
+        for patch in range(bounds[unit], bounds[unit + 1]):
+            for tap in range(taps):
+                row = rows[patch, tap]
+                slot, values = warped[row % len(warped)], patches[patch]
+                if held[row % len(warped)] != row:
+                    held[row % len(warped)], frame = row, frames[row]
+                    for band in range(bands):
+                        low = frame[below[band]]
+                        slot[band] = (low + above[band] * (frame[below[band] + 1] - low)) * gain[band] + shift[band]
+                for band in range(bands):
+                    values[np.uint32(band * taps + tap)] = slot[band]
+    return patches
+
+
+class Distortion(NamedTuple):
+    """One row a unit: where each band is read from, its log gain, whether it is shown, and changes in time."""
+
+    sources: np.ndarray
+    colours: np.ndarray
+    shown: np.ndarray
+    tempos: np.ndarray
+    edges: np.ndarray
+    phases: np.ndarray | float
+
+
+def draw_distortion(count: int, bands: int, rng: np.random.Generator | None) -> Distortion:
+    """Another voice, channel, speaking rate and segmentation for each unit; with no generator, none."""
+    band = np.arange(bands)
+    if rng is None:
+        flat = np.zeros((count, bands))
+        return Distortion(band + flat, flat, flat + 1, np.ones((count, 1)), np.zeros((count, 2)), 0.5)
+    ripples = np.cos(np.pi * np.outer(range(len(_RIPPLE_DEVIATIONS)), band + 0.5) / bands)
+    return Distortion(
+        sources=band + rng.uniform(-1, 1, (count, 1)) * (0.05 * bands + 0.03 * band),
+        colours=rng.normal(0, _RIPPLE_DEVIATIONS, (count, len(ripples))) @ ripples,
+        shown=np.abs(band - rng.uniform(0, bands, (count, 1))) >= rng.uniform(0, 0.1 * bands, (count, 1)),
+        tempos=np.exp(rng.uniform(-0.2, 0.2, (count, 1))),
+        edges=rng.standard_normal((count, 2)),
+        phases=rng.random(count),
+    )
+
+
+def jittered(spans: np.ndarray, edges: np.ndarray, deviation: float) -> np.ndarray:
+    """Move edges, in ms, by `edges` deviations; less in a short unit."""
+    moved = spans + edges * np.minimum(deviation, 0.2 * np.diff(spans))
+    moved[:, 1] = np.maximum(moved[:, 1], moved[:, 0] + 2)
+    return moved
+
+
+def cut_patches(
+    spectra: Spectra, units: np.ndarray, scale: Scale, level: float, rng: np.random.Generator | None = None
+) -> Patches:
+    """The patches of these units, less `level`. With a generator, each unit is distorted afresh."""
+    change = draw_distortion(len(units), scale.bands, rng)
+    spans = jittered(spectra.spans[units], change.edges, scale.jitter)
+    times, weights, bounds = scale.grid.place(spans, change.phases)
+    tempos, limits = (np.repeat(each, np.diff(bounds), axis=0) for each in (change.tempos, spectra.limits[units]))
+    # The small shift keeps times that fall exactly between two frames from depending on rounding.
+    rows = np.floor((times[:, None] + tempos * scale.taps) / spectra.hop + 1e-6).astype(np.int64) + limits[:, :1]
+    sources = change.sources.clip(0, scale.bands - 1.001)
+    along_bands = np.array([sources, change.shown * np.exp(ROOT * change.colours), change.shown * -level], np.float32)
+    patches = _gather(spectra.frames, rows.clip(limits[:, :1], limits[:, 1:]), bounds, *along_bands)
+    taps = len(scale.taps)
+    slides = np.lib.stride_tricks.sliding_window_view(patches, scale.width * taps, axis=1)[:, :: 2 * taps]
+    return Patches(
+        slides.swapaxes(0, 1), weights, bounds, np.log((np.diff(spans) + 5) / change.tempos).astype(np.float32)
+    )

@@ -1,0 +1,66 @@
+"""Any frame features, pooled under the windows of `pooled` and classified by LDA: the row for a user's own."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sparsekit.errors import SparsekitError
+from sparsekit.features.patches import SCALES
+from sparsekit.io.models import Arrays
+from sparsekit.sparse.two_layer import pool
+from sparsekit.units.data import Units
+from sparsekit.units.lda import lda_statistics, solve_lda
+from sparsekit.units.pooled import SHARD_SECONDS
+from sparsekit.units.refinement import unit_vectors
+from sparsekit.units.streams import Stream
+from sparsekit.units.system import Model, Parts, System
+
+MAX_VALUES = 2048  # a frame; the LDA's matrix has 25 times the square of this
+_SHRINKAGE = 0.3
+
+
+@dataclass(frozen=True)
+class PlainPooling(System):
+    """Its "dictionary" is only each value's deviation."""
+
+    stream: Stream
+
+    @property
+    def streams(self) -> list[Stream]:
+        return [self.stream]
+
+    def count_dictionaries(self, train: Units) -> int:
+        return 1
+
+    def learn_dictionary(self, train: Units, part: int, rng: np.random.Generator) -> Arrays:
+        frames = np.concatenate(train.sample(SHARD_SECONDS, rng).frames(self.stream))
+        if frames.shape[1] > MAX_VALUES:
+            raise SparsekitError(
+                f"--feats has {frames.shape[1]} values a frame, and the limit is {MAX_VALUES}; reduce them"
+            )
+        deviation = frames.std(axis=0, dtype=np.float64)
+        return Arrays(mean=frames.mean(axis=0, dtype=np.float64), deviation=np.where(deviation > 0, deviation, 1))
+
+    def _vectors(self, units: Units, dictionary: Arrays) -> np.ndarray:
+        vectors = []
+        for recording, start, end in zip(units.recordings.tolist(), units.starts, units.ends, strict=True):
+            times, weights, bounds = SCALES["long"].grid.place(1000 * np.array([[start, end]]))
+            rows = np.rint(self.stream.position(times / 1000, units.rate)).astype(int)
+            frames = units.load(self.stream, recording).take(rows, axis=0, mode="clip")
+            standard = ((frames - dictionary["mean"]) / dictionary["deviation"]).astype(np.float32)
+            vectors.append(unit_vectors(pool(standard, weights, bounds), np.log([[end - start]], dtype=np.float32)))
+        return np.concatenate(vectors)
+
+    def count_parts(self, train: Units) -> int:
+        return len(train.shards(SHARD_SECONDS))
+
+    def train_part(self, train: Units, dictionaries: Parts, part: int, rng: np.random.Generator) -> Arrays:
+        units = train[train.shards(SHARD_SECONDS)[part]]
+        return lda_statistics([(self._vectors(units, dictionaries(0)), units.labels)], train.num_classes)
+
+    def combine(self, train: Units, parts: Parts) -> Arrays:
+        return solve_lda(map(parts, range(self.count_parts(train))), _SHRINKAGE)
+
+    def score(self, model: Model, units: Units) -> np.ndarray:
+        lda = model.arrays
+        return self._vectors(units, model.dictionaries(0)) @ lda["weights"] + lda["bias"] + np.log(model.counts)

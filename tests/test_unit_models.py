@@ -1,0 +1,132 @@
+import json
+import lzma
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+from sklearn.base import clone
+from sklearn.linear_model import RidgeClassifier
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+
+from sparsekit import PooledCodes, UnitClassifier
+from sparsekit.errors import SparsekitError
+from sparsekit.io.datadir import DataDir
+from sparsekit.io.models import read_model, write_model
+from sparsekit.io.tables import read_table
+
+STORED = Path(__file__).parent / "stored"
+QUICK = {"max_updates": 60}
+
+
+@pytest.fixture(scope="module")
+def letters(demo):
+    data = DataDir.read(demo("letters", 48))
+    waves = [soundfile.read(path)[0] for path in data.tables["wav.scp"].values()]
+    return waves, np.array(list(data.tables["text"].values())), np.array(list(data.utt2spk.values()))
+
+
+def test_probabilities_are_calibrated_for_new_speakers(letters):
+    waves, labels, speakers = letters
+    model = UnitClassifier("mfcc").fit(waves[:216], labels[:216], speakers[:216])
+    confidence, accuracy = model.predict_proba(waves[216:]).max(axis=1).mean(), model.score(waves[216:], labels[216:])
+    assert 0.3 < accuracy < 0.95 and confidence == pytest.approx(accuracy, abs=0.1)
+
+
+def test_estimators_work_in_pipelines_and_grid_search(letters):
+    waves, labels, _ = letters
+    pipeline = clone(make_pipeline(PooledCodes(settings=QUICK), RidgeClassifier())).fit(waves[:180], labels[:180])
+    assert pipeline.score(waves[180:270], labels[180:270]) > 0.3
+    grid = {"settings": [{"num_states": 1}, {"num_states": 5}]}
+    search = GridSearchCV(UnitClassifier("mfcc", calibrate=False), grid, cv=2).fit(waves, labels)
+    assert search.best_params_ == {"settings": {"num_states": 5}}
+
+
+def test_the_binaries_and_python_share_one_model_file(sparsekit, demo, letters, tmp_path):
+    sparsekit("train-unit-model", "--max-updates=40", "--calibrate=false", demo("letters", 6), "model.npz")
+    scp = f"scp:{demo('letters', 48)}/wav.scp"
+    lines = sparsekit("classify-units", "--write-probabilities=ark:p.ark", "model.npz", scp).stdout.splitlines()
+    model = UnitClassifier.load(tmp_path / "model.npz")
+    assert [line.split()[1] for line in lines] == list(model.predict(letters[0]))
+    written = [row for _, row in read_table(f"ark:{tmp_path / 'p.ark'}")]
+    np.testing.assert_allclose(written, model.predict_proba(letters[0]), atol=1e-4)
+    as_integers = [(wave * 32768).astype(np.int16) for wave in letters[0][:3]]
+    np.testing.assert_allclose(model.predict_proba(as_integers), written[:3], atol=1e-4)
+
+
+def test_paper_1_s_codes_are_exported_with_their_zeros(sparsekit, demo, tmp_path):
+    data = demo("letters", 6)
+    sparsekit("train-unit-model", "--system=pca", "--calibrate=false", "--num-clusters=1", data, "pca.npz")
+    (tmp_path / "segments").write_text("part synth000-00 0.1 0.3\n")
+    sparsekit("export-class-codes", "--class=D", "--segments=segments", "pca.npz", f"scp:{data}/wav.scp", "ark:c.ark")
+    ((key, codes),) = read_table(f"ark:{tmp_path / 'c.ark'}")
+    assert (key, codes.shape) == ("part", (20, 400)) and set(np.count_nonzero(codes, axis=1)) == {200}
+
+
+def tones(rng, count):
+    labels = np.arange(count) % 2
+    frequencies = np.where(labels, 1500, 500)[:, None] + 2000 * np.arange(1600) / 8000
+    return np.sin(2 * np.pi * frequencies * np.arange(1600) / 8000) * np.hanning(1600) + rng.normal(
+        0, 0.1, (count, 1600)
+    ), labels
+
+
+def unpacked(name, folder):
+    (folder / "stored.npz").write_bytes(lzma.decompress((STORED / f"unit-classifier-v1-{name}.npz.xz").read_bytes()))
+    return folder / "stored.npz"
+
+
+@pytest.mark.parametrize("name", ["fused", "pca_mfcc"])
+def test_stored_models_of_version_1_give_what_they_gave(name, tmp_path):
+    model = UnitClassifier.load(unpacked(name, tmp_path))
+    expected = json.loads((STORED / "unit-classifier-v1.json").read_text())[name]
+    np.testing.assert_allclose(model.predict_proba(tones(np.random.RandomState(1), 4)[0]), expected, rtol=2e-2)
+
+
+def test_a_model_of_another_kind_or_a_later_version_is_refused(tmp_path):
+    write_model(tmp_path / "m", "thing", 2, {}, {})
+    with pytest.raises(SparsekitError, match="'thing', not 'unit-classifier'"):
+        UnitClassifier.load(tmp_path / "m")
+    with pytest.raises(SparsekitError, match="version 2, past 1; upgrade"):
+        read_model(tmp_path / "m", "thing", 1)
+
+
+def test_a_pickle_in_a_model_is_never_loaded(tmp_path):
+    write_model(tmp_path / "m", "thing", 1, {}, {})
+    with zipfile.ZipFile(tmp_path / "m", "a") as archive, archive.open("x.npy", "w") as member:
+        np.save(member, np.array([{}]), allow_pickle=True)
+    with pytest.raises(SparsekitError, match="only numbers"):
+        read_model(tmp_path / "m", "thing", 1)
+
+
+def test_damaged_models_give_a_clear_error_or_the_same_arrays(tmp_path):
+    arrays, rng, refused = {"a": np.arange(6.0).reshape(2, 3), "b/c": np.array(True)}, np.random.default_rng(0), 0
+    write_model(tmp_path / "m", "thing", 1, {"x": 1}, arrays)
+    good = (tmp_path / "m").read_bytes()
+    for _ in range(500):
+        damaged = bytearray(good)
+        damaged[rng.integers(len(good))] ^= 1 << rng.integers(8)
+        (tmp_path / "m").write_bytes(damaged)
+        try:
+            found = read_model(tmp_path / "m", "thing", 1).arrays
+            np.testing.assert_equal({name: found[name] for name in arrays}, arrays)
+        except SparsekitError:
+            refused += 1
+    assert refused > 200
+
+
+@pytest.mark.parametrize("system", ["fused", "pca_mfcc"])
+def test_a_model_whose_arrays_do_not_fit_is_refused_on_opening(tmp_path, system):
+    _, header, arrays = read_model(unpacked(system, tmp_path), "unit-classifier", 1)
+    for name in (name for name, array in arrays.items() if array.ndim > 1):
+        write_model(
+            tmp_path / "m",
+            "unit-classifier",
+            1,
+            header,
+            arrays | {name: np.zeros([size + 1 for size in arrays[name].shape], np.float32)},
+        )
+        with pytest.raises(SparsekitError, match="damaged"):
+            UnitClassifier.load(tmp_path / "m")

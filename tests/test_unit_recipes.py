@@ -1,0 +1,204 @@
+import os
+import shutil
+import signal
+import subprocess
+
+import numpy as np
+import pytest
+import soundfile
+from conftest import ROOT, read_results, run_command, wait_until
+
+from sparsekit.io.datadir import DataDir
+from sparsekit.io.datadir_checks import load_data_dir
+from sparsekit.io.text import read_map
+from sparsekit.units.archives import _noise_maker
+from sparsekit.units.dataset import Dataset
+
+QUICK = ("--system-opts", "--max-updates=40")
+
+
+@pytest.fixture
+def recipe(tmp_path):
+    def run(name, *options, work="work", **more):
+        return run_command(ROOT / "egs" / name / "run.sh", "--work", work, *options, cwd=tmp_path, **more)
+
+    return run
+
+
+def scores(work):
+    """Every score of a run, as bytes."""
+    return {str(file.relative_to(work)): file.read_bytes() for file in work.glob("exp/*/*/class_scores/*")}
+
+
+@pytest.mark.parametrize(
+    ("name", "systems"), [("eset", []), ("timit", ["--systems", "mfcc"]), ("hindi_cv", ["--systems", "mfcc"])]
+)
+def test_a_demo_beats_chance_and_says_that_it_is_synthetic(recipe, tmp_path, name, systems):
+    result, work = recipe(name, *systems), tmp_path / "work"
+    assert "SYNTHETIC" in result.stderr and "--corpus" in result.stderr.splitlines()[-1]
+    assert "SYNTHETIC" in (work / "exp" / "report.html").read_text("utf-8")
+    truth, results = load_data_dir(work / "data" / "all").tables["text"], read_results(work)
+    for (system, condition, _), row in results.items():
+        predictions = read_map(work / "exp" / system / condition / "predictions")
+        assert predictions.keys() == truth.keys() and row["corpus"] == "synthetic-demo"
+        assert float(row["value"]) == pytest.approx(
+            100 * np.mean([predictions[k] == truth[k] for k in truth]), abs=1e-3
+        )
+        assert float(row["value"]) > 40
+    if not systems:
+        assert (
+            float(results["fused", "clean", "accuracy"]["value"])
+            > float(results["mfcc", "clean", "accuracy"]["value"]) + 5
+        )
+
+
+def test_fused_wins_on_the_real_e_set(recipe, corpora, tmp_path):
+    recipe("eset", "--corpus", corpora / "an4", "--ctm", corpora / "an4" / "words.ctm")
+    results = {system: float(row["value"]) for (system, _, _), row in read_results(tmp_path / "work").items()}
+    assert results["mfcc"] >= 84 and results["fused"] >= 95.5
+
+
+@pytest.mark.parametrize("cmd", ["sparsekit run-local", "sparsekit run-slurm --mem 1G"])
+def test_results_are_the_same_at_any_nj_and_under_either_launcher(recipe, demo, tmp_path, request, cmd):
+    if "slurm" in cmd:
+        request.getfixturevalue("slurm")
+    options = ("--data", demo("letters", 6), "--systems", "fused pca_mfcc", "--conditions", "babble_multi", *QUICK)
+    recipe("custom", *options, "--nj", "1", work="one")
+    recipe("custom", *options, "--nj", "2" if "slurm" in cmd else "3", "--cmd", cmd, work="many")
+    assert scores(tmp_path / "one") == scores(tmp_path / "many") != {}
+    assert read_results(tmp_path / "one") == read_results(tmp_path / "many")
+
+
+def test_a_later_stage_resumes_only_on_what_is_still_good(recipe, demo, tmp_path):
+    shutil.copytree(demo("letters", 6), tmp_path / "data")
+    options, work = ("--data", "data", "--systems", "mfcc"), tmp_path / "work"
+
+    def refusal(*more):
+        return recipe("custom", *options, *more, ok=False).stderr
+
+    assert "rerun with --stage 1" in refusal("--stage", "3")
+    recipe("custom", *options, "--stop-stage", "2")
+    assert not (work / "exp" / "results.tsv").exists() and "rerun with --stage 3" in refusal("--stage", "4")
+    assert "Stage 2" not in recipe("custom", *options, "--stage", "3").stderr and read_results(work)
+    assert "'plp'; rerun with --stage 2" in refusal("--stage", "3", "--systems", "plp")
+    assert "num_states '5', not '3'; rerun with --stage 3" in refusal("--stage", "5", "--num-states", "3")
+    next(work.glob("exp/unit_feats/clean/*.ark")).unlink()
+    assert "missing; rerun with --stage 2" in refusal("--stage", "5")
+    (tmp_path / "data" / "text").write_text((tmp_path / "data" / "text").read_text().replace(" B", " D", 1))
+    assert "change to" in refusal("--stage", "6")
+
+
+def test_odd_paths_and_labels_stay_text_and_own_features_make_rows(recipe, sparsekit, demo, tmp_path):
+    data, folder = DataDir.read(demo("letters", 6)), tmp_path / "my dätä"
+    odd = {"B": "<b>", "C": "a/b", "D": "$(touch${IFS}ran)", "E": "का"}
+    data.tables["text"] = {key: odd.get(label, label) for key, label in data.tables["text"].items()}
+    data.write(folder)
+    sparsekit("compute-fbank-feats", "--frame-shift=20", f"scp:{folder}/wav.scp", f"ark,scp:f.ark,{folder}/feats.scp")
+    before, work = {file: file.read_bytes() for file in folder.iterdir()}, "w ö'rk, $(touch ran)"
+    options = ("--data", folder.name, "--systems", "mine_hmm", "--feats")
+    assert "mine_hmm" in recipe("custom", *options, f"mine={folder.name}/feats.scp:0.02", work=work).stdout
+    assert [system for system, _, _ in read_results(tmp_path / work)] == ["mine_hmm", "mine"]
+    page = (tmp_path / work / "exp" / "report.html").read_text("utf-8")
+    assert "&lt;b&gt;" in page and "<b>" not in page and "का" in page and not list(tmp_path.rglob("ran"))
+    assert {file: file.read_bytes() for file in folder.iterdir()} == before
+    assert "give the shift" in recipe("custom", *options, f"mine={folder.name}/feats.scp", work=work, ok=False).stderr
+    assert not list((tmp_path / work / "exp").glob("results*")) + list((tmp_path / work).glob("exp/*/*/predictions"))
+
+
+def test_one_speaker_at_mixed_rates_with_a_noise_file_runs_with_fewer_jobs(recipe, tmp_path):
+    rng, tables = np.random.default_rng(0), {"wav.scp": {}, "text": {}, "utt2spk": {}}
+    for number in range(20):
+        key, rate = f"s-{number:02d}", (8000, 8000, 44100)[number % 3]
+        tone = np.sin(2 * np.pi * (500, 1500)[number % 2] * np.arange(rate // 4) / rate) * np.hanning(rate // 4)
+        soundfile.write(tmp_path / f"{key}.wav", 0.3 * tone + rng.normal(0, 0.003, len(tone)), rate)
+        tables["wav.scp"][key], tables["text"][key], tables["utt2spk"][key] = f"{key}.wav", str(number % 2), "s"
+    DataDir(tables).write(tmp_path / "data")
+    soundfile.write(tmp_path / "noise.wav", rng.normal(0, 0.1, 19980), 19980)
+    noise = ("--conditions", "clean babble", "--noise", "noise.wav", "--snr", "-40")
+    log = recipe("custom", "--data", "data", "--nj", "4", "--systems", "mfcc", "--trials", "2", *noise).stderr
+    assert "share speakers" in log and "6 of 20 recordings will be resampled to 8000 Hz" in log
+    assert len(list(tmp_path.glob("work/exp/log/compute_unit_feats.*"))) == 1
+    clean, noisy = (float(row["value"]) for row in read_results(tmp_path / "work").values())
+    assert clean == 100 and noisy < 80
+
+
+def test_babble_is_mixed_from_training_speakers_only(sparsekit, demo, tmp_path, monkeypatch):
+    sparsekit("prepare-data", demo("letters", 6), "utterances")
+    sparsekit("prepare-units", "utterances", "units")
+    dataset, heard = Dataset(load_data_dir(tmp_path / "units")), set()
+    monkeypatch.setattr(
+        dataset, "samples", lambda recording: heard.add(dataset.sources[recording][0][:8]) or np.ones(9)
+    )
+    _noise_maker(dataset, 2, 0, None)(100, np.random.default_rng(0))
+    assert heard == {"synth000", "synth002", "synth003", "synth004"}
+
+
+def processes_using(folder):
+    listing = subprocess.run(["ps", "-Aww", "-o", "args="], capture_output=True, text=True).stdout
+    return [line for line in listing.splitlines() if str(folder) in line]
+
+
+def test_a_run_killed_in_each_stage_resumes_to_the_results_of_a_clean_one(recipe, demo, tmp_path):
+    options, work = ("--data", demo("letters", 6), "--systems", "pca_mfcc", "--nj", "2"), tmp_path / "killed"
+    recipe("custom", *options, work="clean")
+    for stage, stop in enumerate(
+        [signal.SIGKILL, signal.SIGINT, signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGKILL], 1
+    ):
+        with subprocess.Popen(
+            [ROOT / "egs" / "custom" / "run.sh", *options, "--work", work, "--stage", str(max(stage - 1, 1))],
+            stderr=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        ) as process:
+            next(line for line in process.stderr if f"Stage {stage}:" in line)
+            wait_until(
+                lambda stage=stage: any(
+                    ("--job=" if 1 < stage < 6 else "bin/sparsekit") in line for line in processes_using(work)
+                )
+            )
+            os.killpg(process.pid, stop)
+        wait_until(lambda: not processes_using(work))
+        assert process.returncode and not (work / "exp" / "results.tsv").exists()
+    recipe("custom", *options, "--stage", "6", work=work)
+    assert scores(work) == scores(tmp_path / "clean") and read_results(work) == read_results(tmp_path / "clean")
+
+
+def test_a_second_run_in_the_same_folder_is_refused(recipe, demo, tmp_path):
+    launcher = tmp_path / "stall"
+    launcher.write_text("#!/bin/sh\ntouch stalled\nread -r _\n")
+    launcher.chmod(0o755)
+    options = ["--data", demo("letters", 6), "--work", "work"]
+    with subprocess.Popen(
+        [ROOT / "egs/custom/run.sh", *options, "--cmd", "./stall"], cwd=tmp_path, stdin=subprocess.PIPE
+    ):
+        wait_until((tmp_path / "stalled").exists)
+        assert "another run is using it" in recipe("custom", *options, ok=False).stderr
+
+
+def test_a_full_disk_fails_the_stage_clearly_and_leaves_no_archive(recipe, demo, tmp_path):
+    def cap():
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+    log = recipe("custom", "--data", demo("letters", 6), "--systems", "mfcc", ok=False, preexec_fn=cap).stderr
+    assert "free space" in log and "resume with --stage 2" in log
+    assert not [file for file in (tmp_path / "work" / "exp" / "unit_feats").rglob("*") if file.is_file()]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--systems", "mfc"], "no system 'mfc'"),
+        (["--conditions", "noisy"], "no condition 'noisy'"),
+        (["--stage=3"], "--stage 3"),
+        (["--stag", "3"], "not an option"),
+        (["--nj", "two"], "whole number"),
+        (["--corpus", "nowhere"], "not a folder"),
+        (["--systems", "mfcc", "pca"], "quote a list"),
+    ],
+)
+def test_a_bad_option_is_one_line_before_any_work(recipe, tmp_path, options, cause):
+    message = recipe("eset", *options, ok=False).stderr
+    assert cause in message and message.count("\n") == 1 and not (tmp_path / "work" / "data").exists()
