@@ -32,7 +32,7 @@ class Grid:
     edge: float
 
     def place(self, spans: np.ndarray, phases: np.ndarray | float = 0.5) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For units with these (start, end), each patch's time, its weight in each window, and each unit's first patch."""
+        """For units' (start, end): each patch's time, its weight in each window, and each unit's first patch."""
         extra, lengths = len(self.outside), spans[:, 1] - spans[:, 0]
         inside = np.clip(lengths / self.spacing + 0.5, self.least_inside, MOST_INSIDE).astype(int)
         bounds = np.append(0, np.cumsum(inside + 2 * extra))

@@ -143,7 +143,7 @@ class Pooled(System):
         codes = coder.encode(*self._cutter(spectra, number, float(dictionary["level"]), None)(np.arange(1))[:3]).second
         first, last = ((spectra.spans[0] + np.array([-1, 1]) * scale.grid.outside[-1]) / spectra.hop).astype(int)
         atoms = (coder.whitener @ coder.first_atoms).T.reshape(-1, scale.width, len(scale.taps)).swapaxes(1, 2)
-        about = "First-layer atoms of the longest scale; time runs right and frequency up. The codes are the second layer's."
+        about = "First-layer atoms of the last scale: time across, frequency up. The codes are the second layer's."
         return Picture(atoms[:36], about, spectra.frames[max(first, 0) : last + 1], "Mel bands", codes)
 
 
