@@ -10,7 +10,7 @@ import pytest
 import soundfile
 
 from sparsekit.corpora.an4 import DIGEST, content_digest, download_an4
-from sparsekit.corpora.hindi import consonant_vowel_units, hindi_lexicon
+from sparsekit.corpora.hindi import consonant_vowel_units, hindi_lexicon, romanised
 from sparsekit.errors import SparsekitError
 from sparsekit.io.datadir import DataDir
 from sparsekit.io.datadir_checks import check_kaldi_form, load_data_dir
@@ -94,6 +94,10 @@ def test_common_voice_survives_open_quotes_an_empty_clip_and_speakers_1_and_13(s
 def test_hindi_words_become_consonant_vowel_units_without_silent_schwas(word, units):
     phones = [TimedLabel("r", n, n + 1, phone) for n, phone in enumerate(hindi_lexicon([word])[word][0])]
     assert [unit.label for unit in consonant_vowel_units(phones)] == units
+
+
+def test_devanagari_labels_get_a_latin_spelling():
+    assert [romanised(label) for label in ("क", "का", "ठी", "क्ष")] == ["ka", "kaa", "tthii", "kssa"]
 
 
 TEXTGRID = """File type = "ooTextFile"\nObject class = "TextGrid"\n\n0\n1\n<exists>\n2\n"IntervalTier"\n"words"\n0\n1\n1

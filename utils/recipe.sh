@@ -106,9 +106,13 @@ end_stage() {
 # logs in exp/log/NAME.JOB.log. Launchers hand their words to a shell, so each is quoted to arrive as it is.
 launch() {
   local name=$1 jobs=$2 word words=() plain='^[A-Za-z0-9_./:,=+@%-]+$'
+  local escapes='s/\\/\\\\/g; s/ /\\x20/g; s/'\''/\\x27/g'
   shift 2
   for word in "$@"; do
-    [[ $word =~ $plain ]] || word="\$'$(printf %s "$word" | sed -e 's/\\/\\\\/g; s/ /\\x20/g' -e "s/'/\\\\x27/g")'"
+    if ! [[ $word =~ $plain ]]; then
+      word=$(printf %s "$word" | sed "$escapes")
+      word="\$'$word'"
+    fi
     words+=("$word")
   done
   # shellcheck disable=SC2086 # $cmd holds a launcher and its options

@@ -64,6 +64,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:
         argv = sys.argv[1:]
         signal.signal(signal.SIGTERM, _terminate)
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
         # Once glibc has freed one block this large it keeps smaller ones for reuse, instead of handing each
         # temporary array back to the kernel. That takes a third off the time of a streaming binary.
         bytes(31 << 20)

@@ -45,3 +45,14 @@ def consonant_vowel_units(phones: Sequence[TimedLabel]) -> Iterator[TimedLabel]:
     for first, second in itertools.pairwise(phones):
         if second.label in _VOWEL_SIGNS and first.label not in _VOWEL_SIGNS and is_devanagari(first.label):
             yield first._replace(end=second.end, label=first.label + _VOWEL_SIGNS[second.label])
+
+
+def romanised(label: str) -> str:
+    """Devanagari spelled from its letters' Unicode names, for readers whose machine has no font for it."""
+    spelling = ""
+    for name in (unicodedata.name(character, "") for character in label):
+        if "VOWEL SIGN" in name or "VIRAMA" in name:
+            spelling = spelling.removesuffix("A")
+        if "LETTER" in name or "VOWEL SIGN" in name:
+            spelling += name.rpartition(" ")[2]
+    return spelling.lower()

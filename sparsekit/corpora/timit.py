@@ -36,7 +36,9 @@ def read_timit(root: Path, files: list[Path]) -> Corpus | None:
         utterances.append(
             Utterance(key, key, twins[0], speaker, text, part, gender_of(speaker), region[0] if region else "")
         )
-        labels += read_timit_labels(phones, key)
+        if not (own := list(read_timit_labels(phones, key))):
+            raise SparsekitError(f"{phones}: is empty; copy the corpus again")
+        labels += own
     return Corpus(data_from("timit", root, utterances), labels) if utterances else None
 
 

@@ -1,5 +1,6 @@
 """Timed labels (CTM, TextGrid, Audacity, TIMIT) and lexicons."""
 
+import logging
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
@@ -9,6 +10,8 @@ from typing import NamedTuple
 from sparsekit.errors import SparsekitError
 from sparsekit.io.streams import PathLike, walk_files
 from sparsekit.io.text import format_seconds, parse_number, read_lines, write_lines
+
+log = logging.getLogger(__name__)
 
 Lexicon = dict[str, list[tuple[str, ...]]]
 
@@ -62,6 +65,8 @@ def read_audacity(path: Path) -> Iterator[TimedLabel]:
         start, end = (parse_number(word.replace(",", "."), place) for word in fields[:2])
         if start != end and len(fields) == 3:
             yield _timed(path.stem, start, end, fields[2], place)
+        elif start != end:
+            log.warning("%s: the region has no label; skipped", place)
 
 
 def read_textgrid(path: Path, tier: str = "") -> Iterator[TimedLabel]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sparsekit.corpora.hindi import is_devanagari, romanised
 from sparsekit.io.text import write_lines
 from sparsekit.report.accuracy import confusion_counts, mcnemar_p, wilson_half_width
 from sparsekit.report.page import Page
@@ -43,7 +44,8 @@ def summarise(experiment: Experiment, task: str, noise: str) -> str:
     page.figure(accuracy_bars([row.result for row in rows.values()]), "Accuracy, with 95% intervals.")
     if task in paper.TASKS:
         _paper_tables(page, task, rows)
-    _class_tables(page, dataset.classes, truth, rows)
+    shown = [f"{label} {romanised(label)}" if is_devanagari(label) else label for label in dataset.classes]
+    _class_tables(page, shown, truth, rows)
     _pictures(page, experiment)
     for (system, condition), row in rows.items():
         lines = (f"{key} {dataset.classes[label]}" for key, label in zip(keys, row.decisions, strict=True))
