@@ -11,6 +11,7 @@ import soundfile
 
 from sparsekit.corpora.an4 import DIGEST, content_digest, download_an4
 from sparsekit.corpora.hindi import consonant_vowel_units, hindi_lexicon, romanised
+from sparsekit.corpora.units import cut_units
 from sparsekit.errors import SparsekitError
 from sparsekit.io.datadir import DataDir
 from sparsekit.io.datadir_checks import check_kaldi_form, load_data_dir
@@ -185,3 +186,10 @@ def test_the_real_corpora_give_the_protocols_units(prepared, corpora, tmp_path, 
     units = prepared(*options.split())
     assert (len(units.utt2spk), len(set(units.tables["text"].values()))) == size
     assert len({(units.utt2spk[key], fold) for key, fold in units.tables["utt2fold"].items()}) == len(units.spk2utt)
+
+
+def test_a_label_in_two_speakers_segments_is_refused():
+    segments = {"a-1": "r 0 2 0", "b-1": "r 0 2 1"}
+    data = DataDir({"utt2spk": {"a-1": "a", "b-1": "b"}, "segments": segments, "utt2dur": dict.fromkeys(segments, "2")})
+    with pytest.raises(SparsekitError, match="both a-1 and b-1"):
+        cut_units(data, [TimedLabel("r", 1.0, 1.3, "y")], "all", 0)

@@ -103,3 +103,27 @@ def test_any_split_is_a_partition_with_whole_speakers_and_no_empty_part(seed):
     assert len(parts) == min(jobs, len(sizes)) and all(part.utt2spk for part in parts)
     assert [key for part in parts for key in part.utt2spk] == sorted(data.utt2spk)
     assert sum(len(part.spk2utt) for part in parts) == len(sizes)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "subset-data-dir d 1 mine/test",
+        "split-data-dir --into=mine/test d 2",
+        "make-speaker-trials --num-enrol=1 d mine",
+    ],
+)
+def test_a_user_s_own_folder_is_never_replaced(sparsekit, demo, tmp_path, command):
+    (tmp_path / "d").symlink_to(demo("phones", 8))
+    (tmp_path / "mine" / "test" / "19").mkdir(parents=True)
+    assert "did not make" in sparsekit(*command.split(), ok=False).stderr
+    assert [entry.name for entry in (tmp_path / "mine" / "test").iterdir()] == ["19"]
+
+
+def test_fixing_leaves_a_linked_table_s_own_directory_alone(sparsekit, tmp_path):
+    make(tmp_path / "all")
+    make(tmp_path / "part", utt2spk="13-a 13\n")
+    (tmp_path / "part" / "wav.scp").unlink()
+    (tmp_path / "part" / "wav.scp").symlink_to("../all/wav.scp")
+    sparsekit("fix-data-dir", "part")
+    assert contents(tmp_path / "all") == FILES and contents(tmp_path / "part")["wav.scp"].startswith("r2 sox")

@@ -72,5 +72,7 @@ def test_the_demo_trains_real_kaldi_on_both_features_and_tests_every_speaker_onc
         assert errors < words / 2  # guessing among 17 words gets nearly all wrong
     speakers = list(read_map(work / "data/all/spk2utt"))
     for fold in range(4):
-        train, test = (read_map(work / f"data/sparse/fold{fold + 1}/{part}/spk2utt") for part in ("train", "test"))
+        train, test = (
+            read_map(work / f"data/kaldi/sparse/fold{fold + 1}/{part}/spk2utt") for part in ("train", "test")
+        )
         assert list(test) == speakers[fold::4] and train.keys() == set(speakers) - test.keys()

@@ -11,7 +11,7 @@ from conftest import ROOT, read_results, run_command
 from sparsekit.cli._main import binaries, main
 
 LAYERS = [
-    {"errors"},
+    {"errors", "choices"},
     {"sparse", "gmm", "io", "report"},
     {"features", "hmm", "codec"},
     {"corpora", "units", "speaker"},

@@ -25,7 +25,7 @@ for condition in $conditions; do
 done
 row_terms=("systems+=$systems" "conditions+=$conditions")
 
-if begin_stage 1 "Prepare the audio" "corpus=$corpus" "@$corpus"; then
+if begin_stage 1 "Prepare the audio" "${corpus_terms[@]}"; then
   prepare_utterances phones "$work/data/all"
   end_stage "$work/data/all"
 fi

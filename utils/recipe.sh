@@ -2,7 +2,7 @@
 # What every recipe shares: its common options, stages that can be resumed, and jobs.
 # A recipe stays in the caller's folder, so relative paths mean what the caller meant.
 
-corpus=                         # The corpus folder, or an4 to download AN4; left out: the synthetic demo
+corpus=                         # The corpus folder; an4 downloads AN4 (./an4 is a folder); left out: the synthetic demo
 work=${recipe:?}                # Where data/ and exp/ go
 stage=1                         # The first stage to run
 stop_stage=99                   # The last stage to run
@@ -58,7 +58,14 @@ start_run() {
   exec 9>>"$exp/stages/lock"
   sparsekit lock-work-dir "$work" <&9
   find "$exp" "$work/data" -name '.*.partial' -prune -exec rm -rf {} + 2>/dev/null || true
-  [ "$corpus" = an4 ] && ! [ -d an4 ] || corpus=$(absolute "$corpus")
+  corpus_terms=(corpus=an4)
+  if [ "$corpus" != an4 ]; then
+    corpus=$(absolute "$corpus")
+    corpus_terms=(corpus="$corpus" "@$corpus")
+  fi
+  for name in "$exp" "$work"/data/{all,utterances,speaker,kaldi}; do
+    [[ $corpus/ != "$name"/* ]] || die "$corpus would be replaced by this run; pass another --work"
+  done
   is_running=false
   trap 'finish_run $?' EXIT
   trap 'exit 130' INT

@@ -60,6 +60,13 @@ train_ubm() {
   launch "speaker_feats_$name" "$jobs" sparsekit compute-speaker-feats --front-end="$front_end" --allow-silent \
     --index="$dir/feats.JOB.scp" "$dir/split/JOB" "ark:$dir/feats.JOB.ark"
   for ((job = 1; job <= jobs; job++)); do cat "$dir/feats.$job.scp"; done >"$dir/feats.scp"
+  # A share whose audio is all silent has no features, and needs no job.
+  for ((job = jobs; job >= 1; job--)); do
+    if ! [ -s "$dir/feats.$job.scp" ]; then
+      [ "$job" -eq "$jobs" ] || mv "$dir/feats.$jobs.scp" "$dir/feats.$job.scp"
+      jobs=$((jobs - 1))
+    fi
+  done
   launch "init_ubm_$name" 1 sparsekit gmm-global-init-from-feats "$@" "${update[@]}" --num-iters=10 \
     --srand=$((seed + trial - 1)) "scp:$dir/feats.scp" "$dir/0.dubm"
   for ((pass = 0; pass < ubm_passes; pass++)); do
@@ -117,17 +124,17 @@ list_scores() {
 
 if [ "$stage" -le 5 ]; then for_each_run list_scores; fi
 
-if begin_stage 1 "Choose the background, enrolment and test utterances" \
-  "corpus=$corpus" "@$corpus" "num_enrol=$num_enrol"; then
+if begin_stage 1 "Choose the background, enrolment and test utterances" "${corpus_terms[@]}" "num_enrol=$num_enrol"; then
+  [ ! -e "$work/data/trials" ] || cmp -s "$work/data/trials" "$sets/original/trials" ||
+    die "$work/data/trials is not this recipe's; move it, or pass another --work"
+  rm -f "$work/data/trials"
   prepare_utterances sentences "$work/data/all"
   sparsekit make-speaker-trials --num-enrol="$num_enrol" "$work/data/all" "$sets/original"
   cp "$sets/original/trials" "$work/data/trials"
-  end_stage "$sets"/original/{background,enrol,test} "$work/data/trials"
+  end_stage "$work/data/all" "$sets"/original/{background,enrol,test} "$work/data/trials"
 fi
 
 if begin_stage 2 "Compress the audio for each codec condition" "conditions+=$conditions"; then
-  sort "$sets"/original/{background,enrol,test}/utt2spk | cmp -s - "$work/data/all/utt2spk" ||
-    die "$work/data/all has changed since stage 1, perhaps by another recipe; rerun with --stage 1"
   outputs=("$sets/original/trials")
   for condition in $conditions; do
     if [ "$condition" != original ]; then

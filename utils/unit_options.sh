@@ -38,9 +38,8 @@ plan_units() {
     --num-clusters="$num_clusters" --sparsity="$sparsity" --gap="$gap" --mfcc-config="$mfcc_config" $system_opts)
   plan=$(sparsekit plan-units "${experiment[@]}")
 
-  data_terms=(recipe="$task" corpus="$corpus" ctm="$ctm" labels="$labels" tier="$tier" lexicon="$lexicon"
+  data_terms=(recipe="$task" "${corpus_terms[@]}" ctm="$ctm" labels="$labels" tier="$tier" lexicon="$lexicon"
     min-count="$min_count" split="$split" sample-rate="$sample_rate" "@$ctm" "@$labels" "@$lexicon")
-  [ "$corpus" = an4 ] || data_terms+=("@$corpus")
   [ "$split" != stratified ] || data_terms+=(seed="$seed")
   feature_terms=("@$work/data/all" "@$mfcc_config")
   model_terms=(seed="$seed" "trials+=$(seq -s ' ' "$trials")")
@@ -61,11 +60,11 @@ plan_units() {
   done
 }
 
-# find_unit_times LEVEL: align the transcripts, unless there are times already or every utterance is one word.
+# find_unit_times LEVEL: align the transcripts, unless there are times already or each utterance is the one word.
 find_unit_times() {
   local utterances=$work/data/utterances
   [ -z "$ctm$labels" ] && ! [ -e "$utterances/labels.ctm" ] || return 0
-  [ -e "$utterances/text" ] && awk 'NF > 2 { found = 1 } END { exit !found }' "$utterances/text" || return 0
+  [ "$1" != word ] || awk 'NF > 2 { found = 1 } END { exit !found }' "$utterances/text" || return 0
   log "No unit times were given, so the built-in aligner finds them"
   ctm=$exp/align/units.ctm
   launch align 1 sparsekit align-data --level="$1" --lexicon="$lexicon" "$utterances" "$ctm"

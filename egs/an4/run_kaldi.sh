@@ -39,7 +39,9 @@ for binary in compute-mfcc-feats gmm-init-mono compile-graph lattice-best-path f
 done
 start_run kaldi "$@"
 
-lang=$work/data/lang
+# Apart from data/lang and the like, which may be the user's own.
+sets=$work/data/kaldi
+lang=$sets/lang
 mfcc_conf=$recipe/conf/mfcc.conf
 # Each fold is a job.
 folds=4
@@ -60,12 +62,12 @@ train() {
   for condition in $2; do
     log "  $condition"
     launch "train_$1_$condition" $folds "$recipe/local/train_gmm.sh" \
-      "$work/data/$1/foldJOB/train" "$lang" "$exp/$1/$condition/foldJOB" ${earlier:+"$earlier"}
+      "$sets/$1/foldJOB/train" "$lang" "$exp/$1/$condition/foldJOB" ${earlier:+"$earlier"}
     earlier=$exp/$1/$condition/foldJOB
   done
 }
 
-if begin_stage 1 "Prepare the utterances, the lexicon and the word loop" "corpus=$corpus" "@$corpus"; then
+if begin_stage 1 "Prepare the utterances, the lexicon and the word loop" "${corpus_terms[@]}"; then
   prepare_utterances words "$work/data/all"
   [ -f "$work/data/all/lexicon.txt" ] || die "$corpus has no lexicon; add lexicon.txt, with 'word phone phone ...' lines"
   "$recipe/local/prepare_lang.sh" "$work/data/all" "$lang"
@@ -73,10 +75,13 @@ if begin_stage 1 "Prepare the utterances, the lexicon and the word loop" "corpus
 fi
 
 if begin_stage 2 "Compute Kaldi's MFCC, and deal out the speakers" "@$work/data/all" "@$mfcc_conf"; then
-  rm -rf "$work/data/all_mfcc"
-  launch make_mfcc 1 "$recipe/local/make_mfcc.sh" "$mfcc_conf" "$work/data/all" "$work/data/all_mfcc"
-  sparsekit make-speaker-folds "$work/data/all_mfcc" "$work/data/mfcc"
-  end_stage "$work/data/all_mfcc" "$work/data/mfcc"
+  rm -rf "$sets/all_mfcc"
+  jobs=$(sparsekit split-data-dir --into="$sets/split" "$work/data/all" "$nj")
+  launch make_mfcc "$jobs" "$recipe/local/make_mfcc.sh" "$mfcc_conf" "$sets/split/JOB"
+  cp -R "$work/data/all" "$sets/all_mfcc"
+  for name in feats cmvn; do sort "$sets"/split/*/$name.scp >"$sets/all_mfcc/$name.scp"; done
+  sparsekit make-speaker-folds "$sets/all_mfcc" "$sets/mfcc"
+  end_stage "$sets/split" "$sets/mfcc"
 fi
 
 if begin_stage 3 "Train Kaldi on MFCC" "models+=$mfcc_models"; then
@@ -85,19 +90,19 @@ if begin_stage 3 "Train Kaldi on MFCC" "models+=$mfcc_models"; then
 fi
 
 if begin_stage 4 "Train each fold's extractor, and make sparse features" "seed=$seed" "ctm=$ctm" "@$ctm" "systems+=$systems"; then
-  rm -rf "$work/data/sparse"
-  mkdir "$work/data/sparse"
+  rm -rf "$sets/sparse"
+  mkdir "$sets/sparse"
   if [ -n "$sparse_models" ]; then
     extractor=$exp/sparse/extractor.JOB.npz
     launch train_extractor $folds sparsekit train-sparse-extractor --config="$mfcc_conf" --seed="$seed" \
       --sample-frequency="$(cat "$work/data/all/sample_rate")" \
-      "$work/data/mfcc/foldJOB/train" "${ctm:-$exp/mfcc/tri/foldJOB}" "$extractor"
+      "$sets/mfcc/foldJOB/train" "${ctm:-$exp/mfcc/tri/foldJOB}" "$extractor"
     for part in train test; do
       launch "make_sparse_$part" $folds \
-        sparsekit make-sparse-feats "$extractor" "$work/data/mfcc/foldJOB/$part" "$work/data/sparse/foldJOB/$part"
+        sparsekit make-sparse-feats "$extractor" "$sets/mfcc/foldJOB/$part" "$sets/sparse/foldJOB/$part"
     done
   fi
-  end_stage "$work/data/sparse"
+  end_stage "$sets/sparse"
 fi
 
 if begin_stage 5 "Train Kaldi on the sparse features" "models+=$sparse_models"; then
@@ -110,7 +115,7 @@ if begin_stage 6 "Decode each fold's test speakers" "systems+=$systems" "conditi
   for system in $systems; do
     for condition in $conditions; do
       launch "decode_${system}_$condition" $folds "$recipe/local/decode.sh" \
-        "$work/data/$system/foldJOB/test" "$lang" "$exp/$system/$condition/foldJOB"
+        "$sets/$system/foldJOB/test" "$lang" "$exp/$system/$condition/foldJOB"
       decoded+=("$exp/$system/$condition"/fold*/decode)
     done
   done

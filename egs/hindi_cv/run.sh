@@ -20,7 +20,11 @@ plan_units hindi
 
 if begin_stage 1 "Prepare the consonant-vowel units" "${data_terms[@]}"; then
   prepare_utterances hindi "$work/data/utterances" --sample-rate="$sample_rate"
-  find_unit_times cv
+  # An utterance whose text is one letter with its signs (nine bytes at most) is a unit already.
+  text=$work/data/utterances/text
+  if [ -e "$text" ] && awk 'NF > 2 || length($2) > 9 { found = 1 } END { exit !found }' "$text"; then
+    find_unit_times cv
+  fi
   prepare_units --classes=all
   end_stage "$work/data/all"
 fi

@@ -9,7 +9,13 @@ from typing import NamedTuple
 from sparsekit.errors import SparsekitError
 
 USAGE = "[--name value]... [JOB=1:N] <log-file> <command>..."
-_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
+_THREAD_VARIABLES = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "NUMBA_NUM_THREADS",
+)
 
 
 class Job(NamedTuple):

@@ -76,6 +76,11 @@ class Parser(argparse.ArgumentParser):
             if field.name not in skip:
                 self.option(f"--{field.name.replace('_', '-')}", field.default, helps[field.name])  # type: ignore[arg-type]
 
+    def tolerate_wave_options(self) -> None:
+        """Accept the lines of an mfcc.conf that do not apply where audio is always resampled and never dithered."""
+        for name, default in (("--dither", 0.0), ("--allow-downsample", False), ("--allow-upsample", False)):
+            self.option(name, default, "Ignored; accepted so that a Kaldi config file can be used as it is")
+
     def positional(self, name: str, help: str, *, nargs: str | None = None) -> None:
         """Add an argument. `wav-rspecifier` becomes `args.wav_rspecifier`."""
         self._positionals_usage.append({None: f"<{name}>", "?": f"[<{name}>]"}.get(nargs, f"<{name}>..."))

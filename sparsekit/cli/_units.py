@@ -27,8 +27,10 @@ def add_settings_arguments(parser: Parser) -> None:
 
 def settings_of(args: Args) -> Settings:
     parser = Parser("compute-mfcc-feats", None)
-    parser.options_of(Mfcc, skip=["sample_frequency"])
+    parser.options_of(Mfcc)
+    parser.tolerate_wave_options()
     given = vars(parser.parse([f"--config={args.mfcc_config}"]))
+    del given["sample_frequency"]  # the data's rate, or --sample-rate, decides
     changed = {
         field.name: given[field.name]
         for field in dataclasses.fields(Mfcc)

@@ -35,4 +35,5 @@ def run(args: Args) -> None:
                 tally.written += 1
             elif not args.allow_silent:
                 tally.skipped += 1
-        tally.check(args.data_dir)
+        if tally.written or not args.allow_silent:
+            tally.check(args.data_dir)

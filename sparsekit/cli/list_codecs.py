@@ -1,11 +1,11 @@
 """List the codecs. Given names, or `all`, check them and print them on one line instead, as recipes do.
 
-e.g.: sparsekit list-codecs
+e.g.: sparsekit list-codecs cpi adaptive12
 """
 
+from sparsekit.choices import expand_all
 from sparsekit.cli._options import Args, Parser
 from sparsekit.codec.registry import ANY_RATIO, CODECS, find_codec
-from sparsekit.errors import SparsekitError
 
 
 def add_arguments(parser: Parser) -> None:
@@ -17,9 +17,7 @@ def run(args: Args) -> None:
         print("\n".join(f"{name:17}{codec.description}" for name, codec in CODECS.items()))
         return
     everything = [name for name in CODECS if name not in ANY_RATIO]
-    names = [name for word in " ".join(args.names).split() for name in (everything if word == "all" else [word])]
-    if not names:
-        raise SparsekitError("no codec is named; give names, or all")
+    names = expand_all("--systems", " ".join(args.names).split(), everything)
     for name in names:
         find_codec(name)
-    print(*dict.fromkeys(names))
+    print(*names)

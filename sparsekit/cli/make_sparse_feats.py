@@ -7,7 +7,6 @@ e.g.: sparsekit make-sparse-feats exp/extractor.npz data/test data/test_sparse
 """
 
 import logging
-import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -21,7 +20,6 @@ from sparsekit.features.transforms import cmvn_stats
 from sparsekit.io.datadir import DataDir, replace_data_dir
 from sparsekit.io.datadir_checks import load_data_dir
 from sparsekit.io.objects import SpooledMatrix
-from sparsekit.io.streams import split_offset
 from sparsekit.io.text import read_map
 from sparsekit.io.writer import TableWriter
 from sparsekit.units.extractor_file import read_extractor
@@ -43,12 +41,14 @@ def _summed(blocks: Iterable[np.ndarray], stats: np.ndarray) -> Iterator[np.ndar
         yield block
 
 
-def _write_archives(data: DataDir, extractor: FrameExtractor, output: str, folder: Path) -> dict[str, str]:
+def _write_archives(
+    data: DataDir, extractor: FrameExtractor, output: str, folder: Path, target: Path
+) -> dict[str, str]:
     """Returns the number of frames of each utterance that has any."""
     band_stats = speaker_stats(data, extractor.front_end.fbank)
     tally, counts = Tally(), {}
     sums: dict[str, np.ndarray] = {}
-    with TableWriter.indexed(folder / "feats.ark", folder / "feats.scp") as writer:
+    with TableWriter.indexed(folder / "feats.ark", folder / "feats.scp", final_folder=target) as writer:
         for key, frames in progress(read_frames(data, extractor.front_end), len(data.utt2spk)):
             if not len(frames):
                 tally.skip(key, "is shorter than a frame")
@@ -59,7 +59,7 @@ def _write_archives(data: DataDir, extractor: FrameExtractor, output: str, folde
             counts[key] = str(len(frames))
             tally.written += 1
         tally.check(str(data.path))
-    with TableWriter.indexed(folder / "cmvn.ark", folder / "cmvn.scp") as writer:
+    with TableWriter.indexed(folder / "cmvn.ark", folder / "cmvn.scp", final_folder=target) as writer:
         for speaker in sorted(sums):
             writer[speaker] = sums[speaker]
     return counts
@@ -70,14 +70,11 @@ def run(args: Args) -> None:
     rate = extractor.front_end.sample_frequency
     if (found := first_rate(data)) != rate:
         log.warning("The audio is at %d Hz, and is resampled to the extractor's %g Hz", found, rate)
-    sources = [args.source_dir, args.model_file, *filter(os.path.isfile, data.table("wav.scp").values())]
+    sources = [args.source_dir, args.model_file, *data.files()]
     with replace_data_dir(args.target_dir, sources=sources) as folder:
-        counts = _write_archives(data, extractor, args.output, folder)
-        made = data.subset(counts)
-        made.tables.pop("vad.scp", None)  # its frames may be others
+        counts = _write_archives(data, extractor, args.output, folder, Path(args.target_dir).resolve())
+        made = data.subset(counts).without_features()
         made.tables["utt2num_frames"] = counts
         made.notes["frame_shift"] = f"{extractor.front_end.shift / rate:g}"
-        for name in ("feats", "cmvn"):  # the folder has not got its name yet
-            archive, script = Path(args.target_dir).resolve() / f"{name}.ark", read_map(folder / f"{name}.scp")
-            made.tables[f"{name}.scp"] = {key: f"{archive}:{split_offset(place)[1]}" for key, place in script.items()}
+        made.tables |= {name: read_map(folder / name) for name in ("feats.scp", "cmvn.scp")}
         made.write(folder)

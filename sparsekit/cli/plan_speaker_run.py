@@ -3,9 +3,9 @@
 e.g.: sparsekit plan-speaker-run --systems=all --conditions="original adaptive4"
 """
 
+from sparsekit.choices import expand_all
 from sparsekit.cli._options import Args, Parser
 from sparsekit.codec.registry import find_codec
-from sparsekit.errors import SparsekitError
 from sparsekit.speaker.systems import SYSTEMS, find_system
 from sparsekit.speaker.ubm import FRAMES_PER_GAUSSIAN, MAX_GAUSSIANS
 
@@ -21,19 +21,12 @@ def add_arguments(parser: Parser) -> None:
     )
 
 
-def _expand(option: str, words: str, every: list[str]) -> list[str]:
-    names = [name for word in words.split() for name in (every if word == "all" else [word])]
-    if not names:
-        raise SparsekitError(f"{option} is empty; choose from {' '.join(every)}")
-    return list(dict.fromkeys(names))
-
-
 def run(args: Args) -> None:
     if args.ubm_size:
         print(f"--num-gauss={MAX_GAUSSIANS[args.ubm_size]} --frames-per-gauss={FRAMES_PER_GAUSSIAN}")
         return
-    systems = _expand("--systems", args.systems, list(SYSTEMS))
-    conditions = _expand("--conditions", args.conditions, ALL_CONDITIONS)
+    systems = expand_all("--systems", args.systems.split(), SYSTEMS)
+    conditions = expand_all("--conditions", args.conditions.split(), ALL_CONDITIONS)
     for condition in conditions:
         if condition != ORIGINAL:
             find_codec(condition)

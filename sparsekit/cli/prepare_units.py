@@ -54,7 +54,9 @@ def run(args: Args) -> None:
         whole_utterances(data, args.classes) if labels is None else cut_units(data, labels, args.classes, args.widen)
     )
     if args.split == "auto" and has_official_split(units):
-        units = units.subset(key for key, part in units.tables["utt2part"].items() if part in ("train", "test"))
+        used = [key for key, part in units.tables["utt2part"].items() if part in ("train", "test")]
+        log.info("Using the corpus's own split; %d units are on neither side of it", len(units.utt2spk) - len(used))
+        units = units.subset(used)
     units = frequent_classes(units, args.min_count)
     units.tables["utt2fold"] = {key: str(fold) for key, fold in assign_folds(units, args.split, args.seed).items()}
     check_speaker_order(units)

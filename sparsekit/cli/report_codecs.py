@@ -62,7 +62,7 @@ def _gather(row: Path, metric: str, jobs: int, utt2spk: dict[str, str]) -> dict[
 
 
 def run(args: Args) -> None:
-    jobs = max(len(list(Path(args.split_dir).iterdir())), 1)
+    jobs = max(len(list(Path(args.split_dir).glob("[0-9]*"))), 1)
     parts = [load_data_dir(Path(args.split_dir, str(job + 1))) for job in range(jobs)]
     utt2spk = {key: speaker for part in parts for key, speaker in part.utt2spk.items()}
     rows = [Path(row) for row in args.rows]

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from sparsekit.cli._options import Args, Parser
 from sparsekit.errors import SparsekitError
+from sparsekit.io.datadir import replace_data_dir
 from sparsekit.io.datadir_checks import load_data_dir
 from sparsekit.io.streams import atomic_directory
 
@@ -25,9 +26,8 @@ def run(args: Args) -> None:
         raise SparsekitError(f"the number of jobs is '{args.jobs}'; give 1 or more")
     parts = load_data_dir(args.data_dir).split(int(args.jobs), per_utterance=args.per_utt)
     target = Path(args.into or Path(args.data_dir, f"split{len(parts)}{'utt' if args.per_utt else ''}"))
-    if args.into and target.exists() and not all(entry.name.isdecimal() for entry in target.iterdir()):
-        raise SparsekitError(f"{target}: holds more than an earlier split; name a new folder")
-    with atomic_directory(target) as folder:
+    # DIR/splitN is a cache by Kaldi's convention, whoever made it.
+    with replace_data_dir(target, sources=[args.data_dir]) if args.into else atomic_directory(target) as folder:
         for number, part in enumerate(parts, 1):
             part.write(folder / str(number))
     print(len(parts))

@@ -4,11 +4,10 @@ e.g.: sparsekit subset-data-dir --first data/train 10 data/first10
 """
 
 import logging
-from pathlib import Path
 
 from sparsekit.cli._options import Args, Parser
 from sparsekit.errors import SparsekitError
-from sparsekit.io.datadir import DataDir
+from sparsekit.io.datadir import DataDir, replace_data_dir
 from sparsekit.io.datadir_checks import load_data_dir
 from sparsekit.io.text import read_map
 
@@ -51,11 +50,10 @@ def _choose(data: DataDir, args: Args) -> list[str]:
 
 
 def run(args: Args) -> None:
-    if Path(args.source_dir).resolve() == Path(args.target_dir).resolve():
-        raise SparsekitError(f"{args.target_dir}: is the source itself; name a new directory")
     data = load_data_dir(args.source_dir)
     chosen = _choose(data, args)
     if not chosen:
         raise SparsekitError(f"{args.target_dir}: would be empty; choose at least one utterance")
-    data.subset(chosen).write(args.target_dir)
+    with replace_data_dir(args.target_dir, sources=[args.source_dir, *data.files()]) as folder:
+        data.subset(chosen).write(folder)
     log.info("Kept %d of %d utterances", len(chosen), len(data.utt2spk))

@@ -13,7 +13,8 @@ import numpy as np
 
 from sparsekit.cli._options import Args, Parser, settings_from
 from sparsekit.cli._streaming import progress
-from sparsekit.corpora.frames import FrameLabels, first_rate, read_frame_labels, read_frames
+from sparsekit.corpora.frame_labels import FrameLabels, read_frame_labels
+from sparsekit.corpora.frames import first_rate, read_frames
 from sparsekit.errors import SparsekitError
 from sparsekit.features.extractor import MfccAndBands, normalise_bands
 from sparsekit.features.extractor_training import ExtractorTraining, train_extractor
@@ -33,6 +34,7 @@ def add_arguments(parser: Parser) -> None:
     )
     parser.option("--sample-frequency", 0.0, "Rate to work at, in Hz; 0 takes the first recording's", minimum=0)
     parser.options_of(MfccAndBands, skip=["sample_frequency"])
+    parser.tolerate_wave_options()
     parser.positional("data-dir", "The training data")
     parser.positional("labels", "An alignment directory, an rspecifier or a CTM")
     parser.positional("model-file", "The extractor to write")

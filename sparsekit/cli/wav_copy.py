@@ -7,11 +7,11 @@ e.g.: sparsekit wav-copy --sample-frequency=8000 scp:data/train/wav.scp ark:wave
 
 from typing import BinaryIO
 
+from sparsekit.cli._files_or_tables import are_tables
 from sparsekit.cli._options import Args, Parser
 from sparsekit.cli._streaming import Tally, progress
-from sparsekit.corpora.recordings import open_recording, read_pcm, read_waves
-from sparsekit.io.audio import Audio, write_wave
-from sparsekit.io.specifiers import is_table
+from sparsekit.corpora.recordings import open_recording, read_waves, spool_mono, stretch_of
+from sparsekit.io.audio import Audio, write_wave_blocks
 from sparsekit.io.writer import TableWriter, write_object
 
 
@@ -25,9 +25,10 @@ def add_arguments(parser: Parser) -> None:
 def run(args: Args) -> None:
     def write(stream: BinaryIO, audio: Audio, binary: bool) -> None:
         rate = args.sample_frequency or audio.rate
-        write_wave(stream, read_pcm(audio, rate, args.channel), rate)
+        samples = spool_mono(audio, rate, args.channel)
+        write_wave_blocks(stream, stretch_of(samples, 0, len(samples)), len(samples), rate)
 
-    if not is_table(args.wav_rspecifier):
+    if not are_tables(args.wav_rspecifier, args.wav_wspecifier):
         write_object(args.wav_wspecifier, open_recording(args.wav_rspecifier), write)
         return
     tally = Tally()

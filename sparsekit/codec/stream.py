@@ -9,7 +9,7 @@ import numpy as np
 from sparsekit.codec.registry import DEFAULT_CODEC, LOSSLESS, Codec, find_codec, load_coder
 from sparsekit.errors import SparsekitError
 from sparsekit.io import compressed_audio
-from sparsekit.io.audio import BLOCK_SAMPLES, Audio, to_pcm16, wave_header
+from sparsekit.io.audio import BLOCK_SAMPLES, Audio, to_pcm16, write_wave_blocks
 from sparsekit.io.blocks import regroup
 from sparsekit.io.compressed_audio import Chunk, CompressedAudio
 
@@ -89,9 +89,7 @@ def read_decoded(stream: BinaryIO) -> DecodedAudio:
 def write_decoded(stream: BinaryIO, stored: CompressedAudio, binary: bool = True) -> None:
     """Write the 16-bit RIFF that Kaldi reads."""
     audio = DecodedAudio(stored)
-    stream.write(wave_header(audio.length, audio.rate, audio.channels))
-    for samples in audio.pcm_chunks():
-        stream.write(samples.astype("<i2").tobytes())
+    write_wave_blocks(stream, audio.pcm_chunks(), audio.length, audio.rate, audio.channels)
 
 
 def _room(stored: CompressedAudio, length: int, ratio: float, key_bytes: int) -> int:

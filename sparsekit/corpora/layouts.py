@@ -29,7 +29,6 @@ LAYOUTS = {
     "TI46": read_ti46,
 }
 MAX_WORKING_RATE = 16000
-_DERIVED_FILES = ("feats.scp", "cmvn.scp", "vad.scp", "utt2num_frames", "frame_shift")
 
 
 def read_corpus(root: Path) -> Corpus:
@@ -45,10 +44,7 @@ def read_corpus(root: Path) -> Corpus:
 
 
 def _read_data_dir(root: Path) -> Corpus:
-    data = load_data_dir(root)
-    for name in _DERIVED_FILES:
-        data.tables.pop(name, None)
-        data.notes.pop(name, None)
+    data = load_data_dir(root).without_features()
     data.notes.setdefault("corpus", "_".join(root.resolve().name.split()))
     waves = data.table("wav.scp")
     waves.update({key: os.path.abspath(value) for key, value in waves.items() if is_plain_file(value)})

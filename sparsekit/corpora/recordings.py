@@ -10,7 +10,7 @@ import numpy as np
 from sparsekit.corpora.decode_pipe import decoded_file
 from sparsekit.errors import SparsekitError, located
 from sparsekit.features.resample import join_blocks, resample_blocks
-from sparsekit.io.audio import BLOCK_SAMPLES, Audio, open_audio, read_wave, to_pcm16
+from sparsekit.io.audio import BLOCK_SAMPLES, Audio, open_audio, read_wave
 from sparsekit.io.datadir import DataDir, Segment
 from sparsekit.io.objects import SpooledMatrix
 from sparsekit.io.tables import read_object, read_table
@@ -47,12 +47,9 @@ def read_mono(rxfilename: str, rate: float) -> np.ndarray:
     return join_blocks(mono_blocks(open_recording(rxfilename), rate))
 
 
-def read_pcm(audio: Audio, rate: float, channel: int | None) -> np.ndarray:
-    """One channel as 16-bit integers, with no float copy of the whole."""
-    pcm = bytearray()
-    for block in mono_blocks(audio, rate, channel):
-        pcm += to_pcm16(block).data
-    return np.frombuffer(pcm, "<i2")
+def spool_mono(audio: Audio, rate: float, channel: int | None) -> SpooledMatrix:
+    """One channel as one column, on disk if it is long. `stretch_of` reads it back."""
+    return SpooledMatrix(block[:, None] for block in mono_blocks(audio, rate, channel))
 
 
 def segment_bounds(segment: Segment, length: int, rate: float) -> tuple[int, int]:
@@ -78,13 +75,12 @@ def read_utterances(data: DataDir, rate: float) -> Iterator[tuple[str, Iterator[
     """Stream each utterance's samples, in blocks and in byte order. No long recording is held in memory."""
     for first, entries in by_recording(data.segments.items()):
         with located(f"{data.path}/wav.scp: {first.recording}"):
-            blocks = mono_blocks(open_recording(data.table("wav.scp")[first.recording]), rate, first.channel)
-            samples = SpooledMatrix(block[:, None] for block in blocks)
+            samples = spool_mono(open_recording(data.table("wav.scp")[first.recording]), rate, first.channel)
         for key, segment in entries:
             with located(f"{data.path}/segments: {key}"):
                 start, end = segment_bounds(segment, len(samples), rate)
-            yield key, _stretch(samples, start, end)
+            yield key, stretch_of(samples, start, end)
 
 
-def _stretch(samples: SpooledMatrix, start: int, end: int) -> Iterator[np.ndarray]:
+def stretch_of(samples: SpooledMatrix, start: int, end: int) -> Iterator[np.ndarray]:
     return (samples[at : min(at + BLOCK_SAMPLES, end)][:, 0] for at in range(start, end, BLOCK_SAMPLES))

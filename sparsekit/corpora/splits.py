@@ -13,11 +13,11 @@ NEVER_TESTED = 0
 SPEAKER_FOLDS, STRATIFIED_FOLDS = 4, 5
 
 
-def speaker_folds(data: DataDir, count: int = SPEAKER_FOLDS) -> dict[str, int]:
+def speaker_folds(data: DataDir) -> dict[str, int]:
     """Each utterance's fold, from 1: the sorted speakers are dealt out in turn. TIMIT's sort by region first."""
     regions = data.tables.get("spk2region", {})
     speakers = sorted(data.spk2utt, key=lambda speaker: (regions.get(speaker, ""), speaker))
-    folds = {speaker: position % count + 1 for position, speaker in enumerate(speakers)}
+    folds = {speaker: position % SPEAKER_FOLDS + 1 for position, speaker in enumerate(speakers)}
     return {key: folds[speaker] for key, speaker in data.utt2spk.items()}
 
 

@@ -4,6 +4,8 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
+import numpy as np
+
 from sparsekit.corpora.recordings import MAX_OVERSHOOT
 from sparsekit.corpora.timit import fold_phone
 from sparsekit.errors import SparsekitError
@@ -67,7 +69,7 @@ def cut_units(data: DataDir, labels: Iterable[TimedLabel], classes: str, widen: 
     """Make a unit of each label of the task, widened by `widen` seconds a side within its utterance."""
     stretches, units = _stretches(data), {}
     counts: Counter[str] = Counter()
-    for key, unit in sorted(_placed(stretches, labels), key=lambda placed: (placed[0], placed[1][1:4])):
+    for key, unit in sorted(_placed(stretches, data.utt2spk, labels), key=lambda placed: (placed[0], placed[1][1:4])):
         if label := CLASS_SETS[classes](unit):
             whole = stretches[key]
             if unit.start >= whole.end or unit.end > whole.end + MAX_OVERSHOOT:
@@ -81,11 +83,14 @@ def cut_units(data: DataDir, labels: Iterable[TimedLabel], classes: str, widen: 
     return _unit_dir(data, stretches, units)
 
 
-def _placed(stretches: dict[str, Segment], labels: Iterable[TimedLabel]) -> Iterator[tuple[str, TimedLabel]]:
+def _placed(
+    stretches: dict[str, Segment], speakers: dict[str, str], labels: Iterable[TimedLabel]
+) -> Iterator[tuple[str, TimedLabel]]:
     """Find each label's utterance, and count its times from the recording's start. It may name either."""
     within: dict[str, list[str]] = {}
     for key, stretch in stretches.items():
         within.setdefault(stretch.recording, []).append(key)
+    edges = {name: np.array([stretches[key][1:3] for key in keys]).T for name, keys in within.items()}
     homeless: list[TimedLabel] = []
     seen: set[tuple[str, float, float, str]] = set()
     for unit in labels:
@@ -95,11 +100,16 @@ def _placed(stretches: dict[str, Segment], labels: Iterable[TimedLabel]) -> Iter
         if whole := stretches.get(unit.recording):
             yield unit.recording, unit._replace(start=unit.start + whole.start, end=unit.end + whole.start)
             continue
-        keys, middle = within.get(unit.recording, []), (unit.start + unit.end) / 2
-        is_whole_recording = len(keys) == 1 and stretches[keys[0]].start == 0
-        keys = (
-            keys if is_whole_recording else [key for key in keys if stretches[key].start <= middle < stretches[key].end]
-        )
+        keys = within.get(unit.recording, [])
+        if len(keys) > 1 or (keys and stretches[keys[0]].start):
+            starts, ends = edges[unit.recording]
+            middle = (unit.start + unit.end) / 2
+            keys = [keys[at] for at in np.flatnonzero((starts <= middle) & (middle < ends))]
+        if len({(stretches[key].channel, speakers[key]) for key in keys}) > 1:
+            raise SparsekitError(
+                f"{unit.place}: '{unit.label}' lies in both {keys[0]} and {keys[1]}, of other speakers or channels; "
+                "name the utterance instead of the recording, with times from its start"
+            )
         if keys:
             yield keys[0], unit
         else:

@@ -31,10 +31,7 @@ class FrontEnd(MelSpectrum):
 
     def compute(self, samples: np.ndarray) -> np.ndarray:
         """Features of one recording, of shape (frames, values). One shorter than a frame gives no rows."""
-        return self.compute_blocks(samples[at : at + _BATCH_SAMPLES] for at in range(0, len(samples), _BATCH_SAMPLES))
-
-    def compute_blocks(self, blocks: Iterable[np.ndarray]) -> np.ndarray:
-        """Features of one recording that arrives in blocks of samples."""
+        blocks = (samples[at : at + _BATCH_SAMPLES] for at in range(0, len(samples), _BATCH_SAMPLES))
         return next(self.compute_many([("", blocks)]))[1]
 
     def compute_many(self, recordings: Iterable[tuple[str, Iterable[np.ndarray]]]) -> Iterator[tuple[str, np.ndarray]]:

@@ -11,7 +11,7 @@ def _power(samples: np.ndarray) -> float:
 
 def excerpt(noise: np.ndarray, length: int, rng: np.random.Generator) -> np.ndarray:
     """A stretch from a random offset, going round to the start as often as needed."""
-    return np.resize(np.roll(noise, -rng.integers(len(noise))), length)
+    return noise.take((rng.integers(len(noise)) + np.arange(length)) % len(noise))
 
 
 def babble(talkers: Sequence[np.ndarray], length: int, rng: np.random.Generator) -> np.ndarray:

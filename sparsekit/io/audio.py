@@ -4,7 +4,7 @@ import os
 import struct
 import tempfile
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from io import BufferedReader
 from typing import IO, BinaryIO
 
@@ -169,7 +169,7 @@ def _open_riff(stream: IO[bytes], name: str, *, is_streamed: bool) -> Audio:
     raise SparsekitError("is a WAV file with no data; it was cut short, so copy it again")
 
 
-def wave_header(length: int, rate: int, channels: int = 1) -> bytes:
+def _wave_header(length: int, rate: int, channels: int = 1) -> bytes:
     """The 44 bytes before 16-bit samples. Past RIFF's 4 GiB the sizes say: read to the end."""
     size = 2 * channels * length
     sizes = (size + 36, size) if size + 36 < 0xFFFFFFFF else (0xFFFFFFFF, 0xFFFFFFFF)
@@ -179,10 +179,18 @@ def wave_header(length: int, rate: int, channels: int = 1) -> bytes:
 
 def to_pcm16(samples: np.ndarray) -> np.ndarray:
     """Round to 16-bit integers; loud samples clip and never wrap."""
+    if samples.dtype == "<i2":
+        return samples
     return np.clip(np.rint(samples), -FULL_SCALE, FULL_SCALE - 1).astype("<i2")
 
 
 def write_wave(stream: BinaryIO, samples: np.ndarray, rate: int) -> None:
     """Write samples of shape (n,) or (n, channels) as the 16-bit RIFF that Kaldi reads."""
-    stream.write(wave_header(len(samples), rate, samples.shape[1] if samples.ndim == 2 else 1))
-    stream.write(np.ascontiguousarray(samples if samples.dtype == "<i2" else to_pcm16(samples)).data)
+    write_wave_blocks(stream, [samples], len(samples), rate, samples.shape[1] if samples.ndim == 2 else 1)
+
+
+def write_wave_blocks(
+    stream: BinaryIO, blocks: Iterable[np.ndarray], length: int, rate: int, channels: int = 1
+) -> None:
+    stream.write(_wave_header(length, rate, channels))
+    stream.writelines(to_pcm16(block).tobytes() for block in blocks)

@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from sparsekit.errors import SparsekitError
-from sparsekit.io.streams import PathLike, atomic_directory
+from sparsekit.io.streams import PathLike, atomic_directory, files_named
 from sparsekit.io.text import format_seconds, parse_number, read_lines, read_map, write_lines, write_map
 
 _TABLE_PATTERNS = ("utt2*", "spk2*", "reco2*", "segments", "text", "wav.scp", "feats.scp", "vad.scp", "cmvn.scp")
 _VERBATIM_TABLES = ("wav.scp", "feats.scp", "vad.scp", "cmvn.scp")
 _UNKEYED_FILES = ("frame_shift", "corpus", "sample_rate")
+_FEATURE_FILES = ("feats.scp", "cmvn.scp", "vad.scp", "utt2num_frames", "frame_shift")
 _MADE_MARK = ".made_by_sparsekit"
 
 
@@ -99,6 +100,18 @@ class DataDir:
         entries = sorted(self.tables["segments"].items())
         return {key: parse_segment(value, f"{self.path}/segments: {key}") for key, value in entries}
 
+    def files(self) -> set[str]:
+        """The audio files and archives that the scp tables name."""
+        scripts = (table for name, table in self.tables.items() if name.endswith(".scp"))
+        return {file for table in scripts for file in files_named(table.values())}
+
+    def without_features(self) -> "DataDir":
+        """Without what was computed from the audio."""
+        tables = {name: table for name, table in self.tables.items() if name not in _FEATURE_FILES}
+        return DataDir(
+            tables, {name: note for name, note in self.notes.items() if name not in _FEATURE_FILES}, self.path
+        )
+
     def key_kind(self, name: str) -> str:
         """What a table's keys are: 'speaker', 'recording' or 'utterance'."""
         if name.startswith("spk2") or name == "cmvn.scp":
@@ -136,6 +149,8 @@ class DataDir:
                 self.write(partial)
             return
         stale = table_paths(folder) if (folder / "utt2spk").is_file() else []
+        for link in filter(Path.is_symlink, stale):  # what it points to belongs to another directory
+            link.unlink()
         for name, table in self.tables.items():
             write_map(folder / name, table)
         write_map(folder / "spk2utt", {speaker: " ".join(keys) for speaker, keys in self.spk2utt.items()})
@@ -143,18 +158,18 @@ class DataDir:
             write_lines(folder / name, [note])
         for file in stale:
             if file.name not in (*self.tables, "spk2utt"):
-                file.unlink()
+                file.unlink(missing_ok=True)
 
 
 @contextmanager
 def replace_data_dir(path: PathLike, *, sources: Iterable[PathLike] = ()) -> Iterator[Path]:
     """Fill a folder that then replaces `path`. That may only be new, empty, or what an earlier call made."""
     target = Path(path)
-    for source in sources:
+    for source in sources if target.exists() else ():
         if Path(source).resolve().is_relative_to(target.resolve()):
-            raise SparsekitError(f"{path}: would overwrite its own input, {source}; name another folder")
-    if target.exists() and any(target.iterdir()) and not (target / _MADE_MARK).exists():
-        raise SparsekitError(f"{path}: holds files that sparsekit did not make; move them, or name another folder")
+            raise SparsekitError(f"{path}: would overwrite its own input, {source}; name a new directory")
+    if target.exists() and (not target.is_dir() or any(target.iterdir())) and not (target / _MADE_MARK).exists():
+        raise SparsekitError(f"{path}: holds files that sparsekit did not make; move them, or name a new directory")
     with atomic_directory(target) as folder:
         (folder / _MADE_MARK).touch()
         yield folder

@@ -41,7 +41,8 @@ def read_ctm(path: PathLike) -> list[TimedLabel]:
             continue
         if len(fields) < 5:
             raise SparsekitError(f"{place}: expected 'recording channel start duration label', found '{line[:80]}'")
-        start, duration, *_ = (parse_number(word, place) for word in fields[2:4] + fields[5:6] if word != "NA")
+        confidence = [word for word in fields[5:6] if word != "NA"]  # if it is no number, the label has a space
+        start, duration, *_ = (parse_number(word, place) for word in fields[2:4] + confidence)
         labels.append(_timed(fields[0], start, start + duration, re.sub(r"(?<=.)_[BIES]$", "", fields[4]), place))
     return labels
 
@@ -95,13 +96,13 @@ def read_label_folder(folder: Path, tier: str = "") -> list[TimedLabel]:
     return [label for file in files if file.suffix.lower() == ".txt" for label in read_audacity(file)]
 
 
-def read_timit_labels(path: Path, recording: str, rate: int = 16000) -> Iterator[TimedLabel]:
-    """Read a `.phn` file: `start end phone`, in samples."""
+def read_timit_labels(path: Path, recording: str) -> Iterator[TimedLabel]:
+    """Read a `.phn` file: `start end phone`, in samples at 16 kHz."""
     for place, line in read_lines(path):
         fields = line.split()
         if len(fields) != 3:
             raise SparsekitError(f"{place}: expected 'start end phone', found '{line[:80]}'")
-        start, end = (parse_number(word, place) / rate for word in fields[:2])
+        start, end = (parse_number(word, place) / 16000 for word in fields[:2])
         yield _timed(recording, start, end, fields[2].lower(), place)
 
 

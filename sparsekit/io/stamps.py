@@ -4,14 +4,15 @@ import hashlib
 import json
 import os
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from sparsekit.io.streams import walk_files
+from sparsekit.io.streams import files_named, walk_files
 from sparsekit.io.text import read_map, write_lines
 
 
 def _fingerprint(path: Path, work: Path) -> str:
-    """Content for a file or a data directory's tables; sizes and times for audio and for other folders."""
+    """Content for a file or a data directory's tables; sizes and times for what an scp names, and for other folders."""
     hashed, listed = [path] if path.is_file() else [], []
     if (path / "utt2spk").is_file():
         hashed = sorted(file for file in path.iterdir() if file.is_file())
@@ -22,8 +23,8 @@ def _fingerprint(path: Path, work: Path) -> str:
     for file in hashed:
         with file.open("rb") as stream:
             digest.update(os.fsencode(file.name) + hashlib.file_digest(stream, "sha256").digest())
-        if file.name == "wav.scp":
-            listed += filter(os.path.isfile, read_map(file).values())
+        if file.suffix == ".scp":
+            listed += sorted(files_named(read_map(file).values()))
     for name in filter(os.path.exists, listed):
         status = os.stat(name)
         digest.update(os.fsencode(f"{name} {status.st_size} {status.st_mtime_ns}\n"))
@@ -46,6 +47,11 @@ def write_stamp(stamp: Path, work: Path, terms: Sequence[str], outputs: Sequence
     """A term is `name=value`, `name+=words` (of which a later run may need fewer) or `@input`."""
     files = [file for output in map(Path, outputs) for file in (walk_files(output) if output.is_dir() else [output])]
     made = [os.path.relpath(file, work) for file in files]
+    others = [other for other in stamp.parent.glob("*.*") if other.stem != stamp.stem]
+    for other in others:  # another pipeline's stage whose files this one has just replaced is finished no more
+        with suppress(ValueError):
+            if set(json.loads(other.read_bytes())["made"]) & set(made):
+                other.unlink()
     write_lines(stamp, [json.dumps({"terms": _describe(terms, work), "made": made}, indent=0)])
 
 
@@ -54,7 +60,7 @@ def stamp_fault(stamp: Path, work: Path, terms: Sequence[str]) -> str | None:
     try:
         recorded = json.loads(stamp.read_bytes())
     except (FileNotFoundError, ValueError):
-        return f"has not finished in {work}"
+        return f"has not finished in {work}, or another recipe has replaced its output"
     for name, value in _describe(terms, work).items():
         earlier = recorded["terms"].get(name, "")
         if name.endswith("+"):

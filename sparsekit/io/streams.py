@@ -2,10 +2,11 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from io import BufferedReader
 from pathlib import Path
@@ -29,6 +30,15 @@ def split_offset(rxfilename: str) -> tuple[str, int | None]:
 def is_plain_file(rxfilename: str) -> bool:
     """Whether the name is a whole file: no pipe, offset or standard input."""
     return rxfilename not in ("", "-") and not rxfilename.endswith("|") and split_offset(rxfilename)[1] is None
+
+
+def files_named(rxfilenames: Iterable[str]) -> set[str]:
+    """The existing files that scp values read: by name, by offset, or as a word of their command."""
+    words = set()
+    for name in rxfilenames:
+        with suppress(ValueError):  # a command with an open quote, which fails when it is run
+            words.update(shlex.split(name[:-1]) if name.endswith("|") else [re.sub(r"\[[\d:,]*\]$", "", name)])
+    return set(filter(os.path.isfile, {split_offset(word)[0] for word in words}))
 
 
 def open_file(path: PathLike) -> BufferedReader:

@@ -68,7 +68,10 @@ def format_seconds(seconds: float) -> str:
 
 def write_lines(path: PathLike, lines: Iterable[str]) -> None:
     with atomic_file(path) as stream:
-        stream.writelines(f"{line}\n".encode() for line in lines)
+        try:
+            stream.writelines(f"{line}\n".encode() for line in lines)
+        except UnicodeEncodeError as error:
+            raise SparsekitError(f"{error.object.strip()!a}: holds a name that is not UTF-8; rename it") from None
 
 
 def write_map(path: PathLike, table: Mapping[str, object]) -> None:

@@ -27,15 +27,24 @@ class TableWriter(ExitStack):
         super().__init__()
         self._specifier = parse_wspecifier(wspecifier)
         self._write = write
+        self._listed_as = self._specifier.archive
         self._archive: BinaryIO | None = None
         self._script: BinaryIO | None = None
         self._destinations: dict[str, str] = {}
 
     @classmethod
-    def indexed(cls, archive: PathLike, script: PathLike, write: Write = write_array) -> Self:
-        """A binary archive with an scp that names it by its absolute path, which may hold a comma."""
+    def indexed(
+        cls, archive: PathLike, script: PathLike, write: Write = write_array, *, final_folder: PathLike | None = None
+    ) -> Self:
+        """A binary archive with an scp that names it by its absolute path, which may hold a comma.
+
+        `final_folder` is where the archive will be once its folder is renamed.
+        """
         writer = cls("ark:-", write)
         writer._specifier = writer._specifier._replace(archive=os.path.abspath(archive), script=os.fspath(script))
+        writer._listed_as = os.path.join(
+            os.path.abspath(final_folder or os.path.dirname(archive)), os.path.basename(archive)
+        )
         return writer
 
     def __enter__(self) -> Self:
@@ -67,7 +76,7 @@ class TableWriter(ExitStack):
     def _append(self, archive: BinaryIO, key: str, value: Any) -> None:
         archive.write(f"{key} ".encode())
         if self._script is not None:
-            self._script.write(f"{key} {self._specifier.archive}:{archive.tell()}\n".encode())
+            self._script.write(f"{key} {self._listed_as}:{archive.tell()}\n".encode())
         self._write(archive, value, self._specifier.binary)
         if self._specifier.flush:
             archive.flush()

@@ -5,7 +5,7 @@ import numpy as np
 
 def unit_rows(rows: np.ndarray) -> np.ndarray:
     """Scale each row to unit norm; a zero row stays zero."""
-    norms = np.linalg.norm(rows, axis=1, keepdims=True)
+    norms = np.linalg.norm(rows, axis=-1, keepdims=True)
     return rows / np.where(norms > 0, norms, 1)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from sparsekit.gmm.adapt import RELEVANCE, TopScorer, map_offsets, supervector
 from sparsekit.gmm.diag import DiagGmm
 from sparsekit.gmm.stats import accumulate
+from sparsekit.sparse.spherical import unit_rows
 from sparsekit.speaker.nuisance import nap_basis, suppress, wccn_basis
 
 Descriptions = Sequence[np.ndarray]
@@ -118,10 +119,10 @@ class _Cosine(Scorer):
         self.nuisance = wccn_basis(vectors, speakers, self.WCCN_RIDGE, self.WCCN_RANK)
 
     def _directions(self, recordings: Descriptions) -> np.ndarray:
-        return _unit(suppress(self.embed(recordings) - self.mean, self.nuisance))
+        return unit_rows(suppress(self.embed(recordings) - self.mean, self.nuisance))
 
     def enroller(self) -> Callable[[Descriptions], np.ndarray]:
-        return lambda recordings: _unit(self._directions(recordings).mean(axis=0))
+        return lambda recordings: unit_rows(self._directions(recordings).mean(axis=0))
 
     def matcher(self, models: np.ndarray) -> Matcher:
         return lambda recordings: self._directions(recordings) @ models.T
@@ -168,7 +169,3 @@ def _moments(sums: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
     count = sums[0, 0]
     mean = sums[0, 1:] / count
     return count, mean, sums[1:, 1:] / count - np.outer(mean, mean)
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)

@@ -10,6 +10,7 @@ import numpy as np
 from sparsekit.errors import SparsekitError, located
 from sparsekit.io.models import Arrays, nest, read_model, write_model
 from sparsekit.io.streams import PathLike
+from sparsekit.sparse.optimisers import softmax
 from sparsekit.units.data import Units, units_of_waveforms
 from sparsekit.units.registry import components
 from sparsekit.units.settings import Settings
@@ -54,11 +55,6 @@ def _evidence(trained: dict[str, Component], counts: np.ndarray, units: Units) -
     return total
 
 
-def _log_softmax(scores: np.ndarray) -> np.ndarray:
-    shifted = scores - scores.max(axis=1, keepdims=True)
-    return shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
-
-
 def _calibrate(name: str, settings: Settings, units: Units, seed: int) -> float:
     """The factor on the evidence that best predicts held-out speakers, or held-out units if there is one speaker."""
     groups = np.unique(units.speakers, return_inverse=True)[1]
@@ -77,7 +73,7 @@ def _calibrate(name: str, settings: Settings, units: Units, seed: int) -> float:
     doubt = 1 / (2 + sum(len(truth) for _, truth in cases))  # as Platt does, so that no errors is not certainty
 
     def loss(factor: float) -> float:
-        logs = [(_log_softmax(factor * evidence), truth) for evidence, truth in cases]
+        logs = [(np.log(softmax(factor * evidence)), truth) for evidence, truth in cases]
         return -sum((1 - doubt) * p[np.arange(len(p)), truth].sum() + doubt * p.mean(axis=1).sum() for p, truth in logs)
 
     return min(np.geomspace(1e-4, 1e2, 300).tolist(), key=loss)
@@ -114,7 +110,7 @@ class Classifier:
 
     def probabilities(self, units: Units) -> np.ndarray:
         """Of shape (units, classes)."""
-        return np.exp(_log_softmax((self.sharpness or 1) * _evidence(self.trained, self.counts, units)))
+        return softmax((self.sharpness or 1) * _evidence(self.trained, self.counts, units))
 
     def write(self, path: PathLike) -> None:
         header = {

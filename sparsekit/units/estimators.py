@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted, check_random_state, column_or_1d
 
 from sparsekit.corpora.layouts import MAX_WORKING_RATE
 from sparsekit.errors import SparsekitError
@@ -18,6 +18,10 @@ from sparsekit.units.classifier import Classifier, learn_dictionaries
 from sparsekit.units.data import Units, units_of_waveforms
 from sparsekit.units.pooled import Pooled
 from sparsekit.units.settings import Settings
+
+
+def _seed(random_state: Any) -> int:
+    return random_state if isinstance(random_state, int) else int(check_random_state(random_state).randint(2**31))
 
 
 def _labelled(X: Any, y: Any, sample_rate: int) -> tuple[Units, np.ndarray]:
@@ -52,7 +56,7 @@ class UnitClassifier(ClassifierMixin, BaseEstimator):
         sample_rate: int = 16000,
         settings: dict[str, Any] | None = None,
         calibrate: bool = True,
-        random_state: int = 0,
+        random_state: Any = 0,
     ) -> None:
         self.system = system
         self.sample_rate = sample_rate
@@ -72,7 +76,7 @@ class UnitClassifier(ClassifierMixin, BaseEstimator):
             Settings(**self.settings or {}),
             units,
             self.classes_.tolist(),
-            seed=self.random_state,
+            seed=_seed(self.random_state),
             calibrate=self.calibrate,
         )
         return self
@@ -105,7 +109,7 @@ class PooledCodes(TransformerMixin, BaseEstimator):
     The parameters are those of `UnitClassifier`.
     """
 
-    def __init__(self, sample_rate: int = 16000, settings: dict[str, Any] | None = None, random_state: int = 0) -> None:
+    def __init__(self, sample_rate: int = 16000, settings: dict[str, Any] | None = None, random_state: Any = 0) -> None:
         self.sample_rate = sample_rate
         self.settings = settings
         self.random_state = random_state
@@ -113,7 +117,7 @@ class PooledCodes(TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         units, _ = _labelled(X, y, self.sample_rate)
         self.system_, self.rate_ = Pooled(Settings(**self.settings or {})), units.rate
-        self.dictionaries_ = learn_dictionaries(self.system_, units, self.random_state)
+        self.dictionaries_ = learn_dictionaries(self.system_, units, _seed(self.random_state))
         return self
 
     def transform(self, X: Any) -> np.ndarray:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from sparsekit.choices import expand_all
 from sparsekit.errors import SparsekitError
 from sparsekit.units.registry import BASELINE, BEST, SYSTEMS, Maker, components, outside_systems
 from sparsekit.units.settings import Settings
@@ -60,12 +61,12 @@ class Plan:
 
     @cached_property
     def systems(self) -> list[str]:
-        asked = list(self._makers) if "all" in self.asked_systems else self.asked_systems or [BASELINE, BEST]
-        return list(dict.fromkeys([*asked, *self.own_features]))
+        asked = [*(self.asked_systems or [BASELINE, BEST]), *self.own_features]
+        return expand_all("--systems", asked, self._makers)
 
     @cached_property
     def conditions(self) -> list[str]:
-        return list(CONDITIONS if "all" in self.asked_conditions else dict.fromkeys(self.asked_conditions or ["clean"]))
+        return expand_all("--conditions", self.asked_conditions or ["clean"], CONDITIONS)
 
     @property
     def trainings(self) -> list[str]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from sparsekit.errors import SparsekitError
 from sparsekit.features.patches import SCALES, Patches, Scale, Spectra, cut_patches, mean_spectrum, normalised
-from sparsekit.io.models import Arrays
+from sparsekit.io.models import Arrays, nest
 from sparsekit.sparse.two_layer import TwoLayerCoder, partial_whitener, pool
 from sparsekit.units.data import Units
 from sparsekit.units.lda import lda_statistics, solve_lda
@@ -113,11 +113,8 @@ class Pooled(System):
         return lda_statistics(self._vectors(units, number, dictionaries(number), rng), train.num_classes)
 
     def combine(self, train: Units, parts: Parts) -> Arrays:
-        arrays, count = Arrays(), len(self.scales)
-        for number in range(count):
-            lda = solve_lda(map(parts, range(number, self.count_parts(train), count)), shrinkage=1.0)
-            arrays |= {f"{number}/{name}": array for name, array in lda.items()}
-        return arrays
+        count, total = len(self.scales), self.count_parts(train)
+        return nest({str(n): solve_lda(map(parts, range(n, total, count)), shrinkage=1.0) for n in range(count)})
 
     def score(self, model: Model, units: Units) -> np.ndarray:
         scores = []

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparsekit.io.models import Arrays
+from sparsekit.io.models import Arrays, nest
 from sparsekit.units.data import Units
 from sparsekit.units.settings import Settings
 from sparsekit.units.streams import Stream
@@ -62,8 +62,7 @@ class System:
 
     def combine(self, train: Units, parts: Parts) -> Arrays:
         """Make the classifier from the trained parts. By default they are just kept, under their numbers."""
-        count = self.count_parts(train)
-        return Arrays({f"{part}/{name}": array for part in range(count) for name, array in parts(part).items()})
+        return nest({str(part): parts(part) for part in range(self.count_parts(train))})
 
     def score(self, model: Model, units: Units) -> np.ndarray:
         """Scores (units, classes) whose largest decides: log posteriors up to a constant, where the system has them."""
