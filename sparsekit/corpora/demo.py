@@ -40,7 +40,7 @@ def _sentences(words: list[str], count: int, length: int) -> Callable[[np.random
 
 KINDS = {
     "letters": Kind(lambda rng: list(E_SET), 48, (0, 15), _ACCENTS),
-    "sentences": Kind(_sentences(_WORDS, 12, 5), 24, (20, 35)),
+    "sentences": Kind(_sentences(_WORDS, 12, 5), 48, (20, 35)),
     "phones": Kind(_sentences(_WORDS, 3, 4), 16, (5, 20)),
     "words": Kind(_sentences(_WORDS, 4, 4), 16, (5, 20)),
     "hindi": Kind(_sentences(_HINDI_WORDS, 5, 4), 24, (5, 20), ("hi",)),

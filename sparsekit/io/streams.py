@@ -127,7 +127,7 @@ def atomic_file(path: PathLike) -> Iterator[BinaryIO]:
             yield stream
         return
     with _partial(Path(path).resolve()) as partial, _naming(path):
-        with open(partial, "wb", buffering=1 << 14) as stream:
+        with open(partial, "wb", buffering=1 << 20) as stream:
             yield stream
         os.replace(partial, Path(path).resolve())
 

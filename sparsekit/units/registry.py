@@ -32,6 +32,7 @@ SYSTEMS: dict[str, Maker] = {
     "pca_abs": partial(ClassSpecific, magnitudes=True),
     "pca_shared": partial(ClassSpecific, shared=True),
     "pca_shared_abs": partial(ClassSpecific, shared=True, magnitudes=True),
+    "pca_mfcc_shared": partial(ClassSpecific, coded="mfcc", shared=True),
     "sr_nn": Exemplars,
     "sr_p": partial(ClassSpecific, kmeans=True),
     "l1": SpectroTemporal,
