@@ -102,6 +102,13 @@ def test_features_do_not_depend_on_how_the_samples_arrive(snip_edges, shift):
     assert together["none"].shape == (0, 13)
 
 
+@pytest.mark.parametrize("front_end", [Mfcc(), Fbank(), Plp()])
+def test_a_recording_s_features_are_the_same_to_the_bit_whatever_comes_before_it(front_end):
+    for length in (500, 4321, 9000):
+        together = dict(front_end.compute_many([("first", [SAMPLES[:length]]), ("ours", [SAMPLES])]))
+        np.testing.assert_array_equal(together["ours"], front_end.compute(SAMPLES))
+
+
 @pytest.mark.parametrize("front_end", [Mfcc(), Fbank(), Plp(), Plp(use_energy=False)])
 def test_digital_silence_gives_finite_features(front_end):
     assert np.isfinite(front_end.compute(np.zeros(1600, np.float32))).all()

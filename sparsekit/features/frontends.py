@@ -29,13 +29,17 @@ class FrontEnd(MelSpectrum):
         """Features of the whole frames as columns, with padding after them."""
         raise NotImplementedError
 
+    def _finished(self, columns: np.ndarray) -> np.ndarray:
+        """The last steps, done for many recordings at once. No BLAS here: its rounding depends on the neighbours."""
+        return columns
+
     def compute(self, samples: np.ndarray) -> np.ndarray:
         """Features of one recording, of shape (frames, values). One shorter than a frame gives no rows."""
         blocks = (samples[at : at + _BATCH_SAMPLES] for at in range(0, len(samples), _BATCH_SAMPLES))
         return next(self.compute_many([("", blocks)]))[1]
 
     def compute_many(self, recordings: Iterable[tuple[str, Iterable[np.ndarray]]]) -> Iterator[tuple[str, np.ndarray]]:
-        """Stream (key, features) for (key, blocks of samples). Short recordings are computed together."""
+        """Stream (key, features) for (key, blocks of samples)."""
         waiting: list[tuple[str, list[np.ndarray]]] = []
         batch: list[tuple[np.ndarray, list[np.ndarray]]] = []
         size = 0
@@ -53,18 +57,17 @@ class FrontEnd(MelSpectrum):
         yield from self._joined(waiting)
 
     def _compute_batch(self, batch: list[tuple[np.ndarray, list[np.ndarray]]]) -> None:
-        """Lay the runs end to end, each starting on a frame, and append each run's features to its list."""
-        starts = np.cumsum([0, *(-(-len(run) // self.shift) for run, _ in batch)]).tolist()
-        samples = np.zeros(starts[-1] * self.shift, np.float32)
-        for (run, _), start in zip(batch, starts, strict=False):
-            samples[start * self.shift :][: len(run)] = run
-        features = self._columns(samples).T
-        for (run, pieces), start in zip(batch, starts, strict=False):
-            pieces.append(features[start : start + self.whole_frames(len(run))].copy())
+        """Append each run's features to its list."""
+        if batch:
+            columns = [self._columns(run) for run, _ in batch]
+            features, start = self._finished(np.hstack(columns)).T, 0
+            for (run, pieces), own in zip(batch, columns, strict=True):
+                pieces.append(features[start : start + self.whole_frames(len(run))].copy())
+                start += own.shape[1]
 
     def _joined(self, finished: list[tuple[str, list[np.ndarray]]]) -> Iterator[tuple[str, np.ndarray]]:
         for key, pieces in finished:
-            pieces = pieces or [self._columns(np.zeros(0, np.float32)).T]
+            pieces = pieces or [self._finished(self._columns(np.zeros(0, np.float32))).T]
             yield key, pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
 
     def _energy_placed(self, columns: np.ndarray) -> np.ndarray:
@@ -171,7 +174,10 @@ class Plp(Cepstra):
 
     def _columns(self, samples: np.ndarray) -> np.ndarray:
         bands, log_energy = self.band_energies(samples)
-        predictor, error = _levinson(self._to_autocorrelation @ bands ** np.float32(self.compress_factor))
+        return np.vstack([log_energy, self._to_autocorrelation @ bands ** np.float32(self.compress_factor)])
+
+    def _finished(self, columns: np.ndarray) -> np.ndarray:
+        log_energy, (predictor, error) = columns[0], _levinson(columns[1:])
         weighted = np.zeros((self.num_ceps, len(error)), np.float32)  # row n holds n * c[n]
         for n in range(1, self.num_ceps):
             weighted[n] = -n * predictor[n] - np.einsum("kt,kt->t", weighted[1:n], predictor[n - 1 : 0 : -1])

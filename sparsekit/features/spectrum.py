@@ -14,8 +14,8 @@ from sparsekit.errors import SparsekitError
 from sparsekit.features.framing import Framing
 
 EPSILON = np.finfo(np.float32).eps
-_BLOCK_VALUES = 1 << 16  # samples of the frames in hand: the working arrays then fit the second-level cache
-_VECTOR_FRAMES = 32  # blocks are whole vectors, so a frame's rounding does not depend on where it falls
+_BLOCK_VALUES = 120_000  # samples of the frames in hand; more would outgrow the cache, and fewer cost more calls
+_VECTOR_FRAMES = 16
 
 
 def mel(frequency: np.ndarray | float) -> np.ndarray:
@@ -144,7 +144,8 @@ class MelSpectrum(Framing):
         hops = np.zeros((count + spanned, shift), np.float32)
         hops.ravel()[: len(samples)] = samples[: hops.size]
         bands, energies = np.empty((self.num_mel_bins, count), np.float32), np.empty(count, np.float32)
-        step = max(1, _BLOCK_VALUES // (length * _VECTOR_FRAMES)) * _VECTOR_FRAMES
+        blocks = max(1, round(count * length / _BLOCK_VALUES))
+        step = max(1, -(-count // (blocks * _VECTOR_FRAMES))) * _VECTOR_FRAMES
         for start in range(0, count, step):
             width = min(step, count - start)
             columns = np.ascontiguousarray(hops[start : start + width + spanned].T)
