@@ -62,7 +62,8 @@ def _main_table(rows: dict[tuple[str, str], Row], truth: np.ndarray, trials: int
         if baseline is not None and system != BASELINE:
             errors, baseline_errors = 100 - row.result.value, 100 - baseline.result.value
             change = f"{errors / baseline_errors - 1:+.0%}" if baseline_errors else ""
-            chance = f"{mcnemar_p(row.decisions == truth, baseline.decisions == truth):.2g}"
+            probability = mcnemar_p(row.decisions == truth, baseline.decisions == truth)
+            chance = f"{probability:.2g}" if probability > 1e-300 else "<1e-300"
         repeats = f"{trials} (sd {row.spread:.2f})" if trials > 1 else "1"
         note = "reconstruction" if system in paper.RECONSTRUCTIONS else ""
         table.append([system, condition, row.result.shown, repeats, change, chance, note])
