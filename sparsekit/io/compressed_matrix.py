@@ -2,7 +2,7 @@
 
 import math
 import struct
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from sparsekit.io.streams import read_exactly
 
 TAGS = (b"CM ", b"CM2", b"CM3")
 
+_BLOCK_VALUES = 1 << 20
 _FIXED_RANGES = {4: (-32768, 32767), 6: (0, 255), 7: (0, 1)}  # of the methods that have one
 
 # A CM code maps linearly between the knots 0, 64, 192 and 255 and its column's four percentiles.
@@ -51,10 +52,15 @@ def write_compressed(stream: BinaryIO, matrix: np.ndarray, method: int) -> None:
     if header.type != "CM":
         stream.write(header.float_to_uint(matrix).tobytes())
         return
-    # kaldiio has this step too, at half of Kaldi's speed.
-    columns, quarter = np.ascontiguousarray(matrix.T), len(matrix) // 4
-    ranks = [0, quarter, 3 * quarter, -1] if len(matrix) > 4 else np.minimum(range(4), len(matrix) - 1)
-    steps = np.arange(4)
+    step = max(1, _BLOCK_VALUES // len(matrix))
+    coded = [_code_columns(matrix[:, at : at + step].T.copy(), header) for at in range(0, matrix.shape[1], step)]
+    stream.writelines(part.data for parts in zip(*coded, strict=True) for part in parts)
+
+
+def _code_columns(columns: np.ndarray, header: Any) -> tuple[np.ndarray, np.ndarray]:
+    """CM's percentiles and codes, for columns given as rows. kaldiio has this step too, at half of Kaldi's speed."""
+    count, steps = columns.shape[1], np.arange(4)
+    ranks = [0, count // 4, 3 * (count // 4), -1] if count > 4 else np.minimum(steps, count - 1)
     levels = np.minimum(header.float_to_uint(np.sort(columns)[:, ranks]) - steps, 65532)
     levels = (np.maximum.accumulate(levels, axis=1) + steps).astype("<u2")  # strictly rising
     percentiles = header.uint_to_float(levels).T[:, :, None]
@@ -63,4 +69,4 @@ def write_compressed(stream: BinaryIO, matrix: np.ndarray, method: int) -> None:
     with np.errstate(over="ignore"):
         shares /= widths
     codes = np.diff(_KNOTS) @ shares.clip(0, 1, out=shares).reshape(3, -1)
-    stream.write(levels.tobytes() + (codes + 0.5).astype(np.uint8).tobytes())
+    return np.ascontiguousarray(levels), (codes + 0.5).astype(np.uint8)
