@@ -36,7 +36,11 @@ def read_compressed(stream: BinaryIO, tag: bytes) -> np.ndarray:
         return read_scaled(rows * columns, "<u2" if tag == b"CM2" else "u1").reshape(rows, columns)
     percentiles = read_scaled(4 * columns, "<u2").reshape(columns, 4)
     codes = np.frombuffer(read_exactly(stream, rows * columns), np.uint8).reshape(columns, rows)
-    return (percentiles @ _KNOT_WEIGHTS).take(codes.T + np.arange(0, 256 * columns, 256))
+    values, matrix = percentiles @ _KNOT_WEIGHTS, np.empty((rows, columns), np.float32)
+    step, starts = max(1, _BLOCK_VALUES // columns), np.arange(0, 256 * columns, 256)
+    for at in range(0, rows, step):
+        values.take(codes[:, at : at + step].T + starts, out=matrix[at : at + step], mode="clip")
+    return matrix
 
 
 def write_compressed(stream: BinaryIO, matrix: np.ndarray, method: int) -> None:
