@@ -13,6 +13,7 @@ from sklearn.pipeline import make_pipeline
 
 from sparsekit import PooledCodes, UnitClassifier
 from sparsekit.errors import SparsekitError
+from sparsekit.hmm.chain import Chain
 from sparsekit.io.datadir import DataDir
 from sparsekit.io.models import read_model, write_model
 from sparsekit.io.tables import read_table
@@ -83,6 +84,11 @@ def test_stored_models_of_version_1_give_what_they_gave(name, tmp_path):
     model = UnitClassifier.load(unpacked(name, tmp_path))
     expected = json.loads((STORED / "unit-classifier-v1.json").read_text())[name]
     np.testing.assert_allclose(model.predict_proba(tones(np.random.RandomState(1), 4)[0]), expected, rtol=2e-2)
+
+
+def test_a_recipe_s_stored_part_of_version_1_holds_its_planted_hmm():
+    chain = Chain.from_arrays(read_model(STORED / "unit-part-v1.npz", "unit-part", 1).arrays.under("0"))
+    np.testing.assert_allclose([*chain.states.means.ravel(), *chain.stay], [0, 5, 0.95, 1], atol=0.15)
 
 
 def test_a_model_of_another_kind_or_a_later_version_is_refused(tmp_path):
