@@ -4,11 +4,10 @@ import itertools
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import Bench, Row, time_commands
+from harness import EGS, Bench, Row, time_commands
 
 from sparsekit.corpora.timit import CORE_TEST_SPEAKERS
 
-EGS = Path(__file__).resolve().parent.parent / "egs"
 TRAINING_SPEAKERS, SPEAKERS = 462, 630
 
 

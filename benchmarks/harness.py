@@ -2,16 +2,19 @@
 
 import itertools
 import os
+import re
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+EGS = Path(__file__).resolve().parent.parent / "egs"
 REPEATS = 3
 REPEAT_UNDER_SECONDS = 6.0
+ONE_FILE, AN4, TENFOLD, LONG = SIZES = ("one", "an4", "tenfold", "long")
 
 
 class Timing(NamedTuple):
@@ -31,6 +34,14 @@ class Row(NamedTuple):
     peer: Timing | None = None
     agreement: str = ""
     flops: float | None = None
+
+
+class Growth(NamedTuple):
+    """One job at several sizes. If it `streams`, its memory must not depend on the input."""
+
+    job: str
+    timings: dict[str, Timing]
+    streams: bool = False
 
 
 def _best(once: Callable[[], Timing], repeats: int) -> Timing:
@@ -74,6 +85,11 @@ class Bench:
     corpora: Path
     folder: Path
     threads: int
+    sizes: Sequence[str] = SIZES
+    only: str = ""
+
+    def wants(self, job: str) -> bool:
+        return re.search(self.only, job) is not None
 
     def an4_scp(self, copies: int = 1) -> Path:
         """A wav.scp that lists AN4 this many times."""
