@@ -6,6 +6,7 @@ from conftest import ROOT, read_results, run_command
 
 from sparsekit.corpora.recordings import read_mono
 from sparsekit.io.audio import write_wave
+from sparsekit.io.datadir import DataDir
 from sparsekit.io.text import read_map
 
 STORED = ROOT / "tests" / "stored"
@@ -142,3 +143,20 @@ def test_fused_halves_the_baselines_errors_on_real_speech(corpora, sparsekit):
         eers[system] = float(sparsekit("compute-eer", "--trials=trials", "-", input=scores).stdout)
 
     assert eers["fused"] <= eers["ubm"] / 2 < 10
+
+
+def test_speakers_enrolled_by_jobs_are_those_of_one_process(work, model, sparsekit, tmp_path):
+    paths = list(read_map(work / "data/speaker/original/enrol/wav.scp").values())
+    names = [f"voice{number:03d}" for number in range(70)]
+    tables = {"wav.scp": dict(zip(names, paths * 9, strict=False)), "utt2spk": dict(zip(names, names, strict=True))}
+    DataDir(tables).write(tmp_path / "many")
+    batch = sparsekit("plan-speaker-run").stdout.split()[-1]
+    assert sparsekit("split-data-dir", f"--together={batch}", "--into=split", "many", 9).stdout == "2\n"
+    for source, target in (("many", "whole.npz"), ("split/1", "1.npz"), ("split/2", "2.npz")):
+        sparsekit("enrol-speakers", model, target, source)
+
+    sparsekit("combine-speakers", model, "joined.npz", "1.npz", "2.npz")
+
+    assert (tmp_path / "joined.npz").read_bytes() == (tmp_path / "whole.npz").read_bytes()
+    assert "voice064 is in" in sparsekit("combine-speakers", model, "new.npz", "whole.npz", "2.npz", ok=False).stderr
+    assert "exists already" in sparsekit("combine-speakers", model, "1.npz", "2.npz", ok=False).stderr

@@ -16,7 +16,7 @@ for name in trials num_enrol ubm_passes ${num_gauss:+num_gauss}; do
   [[ ${!name} =~ ^[1-9][0-9]*$ ]] || die "--${name//_/-} takes a number from 1 up, not '${!name}'"
 done
 plan=$(sparsekit plan-speaker-run --systems="$systems" --conditions="$conditions")
-{ read -r systems && read -r conditions && read -r front_ends; } <<<"$plan"
+{ read -r systems && read -r conditions && read -r front_ends && read -r enrolment_batch; } <<<"$plan"
 # Holds CONDITION/{background,enrol,test}.
 sets=$work/data/speaker
 
@@ -92,15 +92,19 @@ train_ubms() {
 }
 
 train_and_enrol() {
-  local system dir
+  local system dir jobs job parts split=$sets/$condition/enrol_split
+  jobs=$(sparsekit split-data-dir --together="$enrolment_batch" --into="$split" "$sets/$condition/enrol" "$nj")
   for system in $systems; do
-    dir=$exp/$system/$condition
-    rm -f "$dir/model$suffix.npz" "$dir/speakers$suffix.npz"
+    dir=$exp/$system/$condition parts=()
+    for ((job = 1; job <= jobs; job++)); do parts+=("$dir/.speakers.$job"); done
+    rm -f "$dir/model$suffix.npz" "$dir/speakers$suffix.npz" "${parts[@]}"
     launch "train_${system}_$condition$suffix" 1 sparsekit train-speaker-model --system="$system" \
       --seed=$((seed + trial - 1)) --ubm-dir="$exp/background/$condition$suffix" \
       "$sets/$condition/background" "$dir/model$suffix.npz"
-    launch "enrol_${system}_$condition$suffix" 1 \
-      sparsekit enrol-speakers "$dir/model$suffix.npz" "$dir/speakers$suffix.npz" "$sets/$condition/enrol"
+    launch "enrol_${system}_$condition$suffix" "$jobs" \
+      sparsekit enrol-speakers "$dir/model$suffix.npz" "$dir/.speakers.JOB" "$split/JOB"
+    sparsekit combine-speakers "$dir/model$suffix.npz" "$dir/speakers$suffix.npz" "${parts[@]}"
+    rm "${parts[@]}"
     outputs+=("$dir/model$suffix.npz" "$dir/speakers$suffix.npz")
   done
 }

@@ -62,13 +62,18 @@ plan_units() {
 
 # find_unit_times LEVEL: align the transcripts, unless there are times already or each utterance is the one word.
 find_unit_times() {
-  local utterances=$work/data/utterances
+  local utterances=$work/data/utterances dir=$exp/align jobs options
   [ -z "$ctm$labels" ] && ! [ -e "$utterances/labels.ctm" ] || return 0
   [ "$1" != word ] || awk 'NF > 2 { found = 1 } END { exit !found }' "$utterances/text" || return 0
   log "No unit times were given, so the built-in aligner finds them"
-  ctm=$exp/align/units.ctm
-  launch align 1 sparsekit align-data --level="$1" --lexicon="$lexicon" "$utterances" "$ctm"
-  grep skipped "$exp/log/align.1.log" >&2 || true
+  ctm=$dir/units.ctm options=(--level="$1" --lexicon="$lexicon")
+  [ -n "$lexicon" ] || ! [ -e "$utterances/lexicon.txt" ] || options+=(--lexicon="$utterances/lexicon.txt")
+  rm -rf "$dir"
+  launch train_aligner 1 sparsekit train-aligner "${options[@]}" "$utterances" "$dir/aligner.npz"
+  jobs=$(sparsekit split-data-dir --per-utt --into="$dir/split" "$utterances" "$nj")
+  launch align "$jobs" sparsekit align-data "${options[@]}" --model="$dir/aligner.npz" \
+    --write-skipped="$dir/split/JOB/skipped" "$dir/split/JOB" "$dir/split/JOB/ctm"
+  sparsekit join-alignments "$ctm" "$dir"/split/*
 }
 
 # prepare_units [OPTION]...: make data/all, with one entry a unit.

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from sparsekit.cli._options import Args, Parser
 from sparsekit.cli._streaming import Tally, progress
 from sparsekit.errors import SparsekitError
+from sparsekit.io.long_arrays import Rows
 from sparsekit.io.objects import read_features
 from sparsekit.io.tables import read_table
 
@@ -22,7 +21,7 @@ def update_flags(args: Args) -> str:
     return flags
 
 
-def nonempty_features(rspecifier: str, tally: Tally) -> Iterator[tuple[str, np.ndarray]]:
+def nonempty_features(rspecifier: str, tally: Tally) -> Iterator[tuple[str, Rows]]:
     """Stream and count the entries that have frames. Too many without are an error once the table ends."""
     for key, features in progress(read_table(rspecifier, read_features)):
         if len(features):

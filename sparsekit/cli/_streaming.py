@@ -5,9 +5,8 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
-import numpy as np
-
 from sparsekit.errors import SparsekitError, located
+from sparsekit.io.long_arrays import Rows
 from sparsekit.io.objects import read_features
 from sparsekit.io.tables import read_table
 from sparsekit.io.writer import TableWriter
@@ -50,7 +49,7 @@ def progress(items: Iterable[T], total: int | None = None, unit: str = "utt") ->
     return iter(tqdm(items, total=total, unit=unit, delay=1, leave=False))
 
 
-def map_features(rspecifier: str, wspecifier: str, transform: Callable[[str, np.ndarray], np.ndarray | None]) -> None:
+def map_features(rspecifier: str, wspecifier: str, transform: Callable[[str, Rows], Rows | None]) -> None:
     """Write `transform(key, features)` for each entry of a table that has frames, unless it is None."""
     tally = Tally()
     with TableWriter(wspecifier) as writer:

@@ -15,6 +15,7 @@ from sparsekit.errors import SparsekitError, located
 from sparsekit.features.frontends import FrontEnd
 from sparsekit.features.transforms import subtract_mean
 from sparsekit.io.audio import Audio
+from sparsekit.io.long_arrays import Rows
 from sparsekit.io.objects import read_words, write_word
 from sparsekit.io.tables import RandomAccessTable
 from sparsekit.io.text import parse_number
@@ -100,7 +101,7 @@ def run_front_end(args: Args, front_end: type[FrontEnd]) -> None:
         owner = " ".join(speakers[recording[0]]) if speakers else recording[0]
         return parse_number(" ".join(warps[owner]), f"{args.vtln_map}: {owner}")
 
-    def compute(recordings: Recordings) -> Iterator[tuple[str, np.ndarray]]:
+    def compute(recordings: Recordings) -> Iterator[tuple[str, Rows]]:
         for warp, group in itertools.groupby(recordings, warp_of):
             if warp not in front_ends:
                 front_ends[warp] = settings_from(args, front_end, vtln_warp=warp)

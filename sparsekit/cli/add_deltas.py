@@ -3,12 +3,11 @@
 e.g.: sparsekit add-deltas scp:data/train/feats.scp ark:deltas.ark
 """
 
-import numpy as np
-
 from sparsekit.cli._options import Args, Parser
 from sparsekit.cli._streaming import map_features
 from sparsekit.errors import SparsekitError
 from sparsekit.features.transforms import add_deltas
+from sparsekit.io.long_arrays import Rows, map_rows
 
 
 def add_arguments(parser: Parser) -> None:
@@ -20,9 +19,10 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(args: Args) -> None:
-    def transform(key: str, features: np.ndarray) -> np.ndarray:
+    def transform(key: str, features: Rows) -> Rows:
         if args.truncate > features.shape[1]:
             raise SparsekitError(f"has {features.shape[1]} values a frame; lower --truncate={args.truncate}")
-        return add_deltas(features[:, : args.truncate or None], order=args.delta_order, window=args.delta_window)
+        kept = map_rows(lambda rows: rows[:, : args.truncate], features) if args.truncate else features
+        return add_deltas(kept, order=args.delta_order, window=args.delta_window)
 
     map_features(args.feats_rspecifier, args.feats_wspecifier, transform)

@@ -11,6 +11,7 @@ from sparsekit.cli._options import Args, Parser
 from sparsekit.cli._streaming import map_features
 from sparsekit.errors import SparsekitError
 from sparsekit.features.transforms import apply_cmvn
+from sparsekit.io.long_arrays import Rows
 from sparsekit.io.objects import read_matrix, read_words
 from sparsekit.io.specifiers import is_table
 from sparsekit.io.tables import RandomAccessTable, read_object
@@ -43,9 +44,9 @@ def run(args: Args) -> None:
 
     @functools.lru_cache(1)
     def stats_of(owner: str) -> np.ndarray:
-        return table[owner] if table else read_object(args.stats_rspecifier, _read_stats)
+        return (table[owner] if table else read_object(args.stats_rspecifier, _read_stats))[:]
 
-    def normalise(key: str, features: np.ndarray) -> np.ndarray:
+    def normalise(key: str, features: Rows) -> Rows:
         stats = stats_of("" if table is None else " ".join(speakers[key]) if speakers else key)
         columns = [int(column) for column in skipped]
         return apply_cmvn(features, stats, norm_vars=args.norm_vars, reverse=args.reverse, skip_dims=columns)

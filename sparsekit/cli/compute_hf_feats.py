@@ -14,7 +14,7 @@ from sparsekit.corpora.recordings import mono_blocks, read_waves
 from sparsekit.errors import located
 from sparsekit.features.pretrained import PretrainedEncoder
 from sparsekit.io.audio import FULL_SCALE
-from sparsekit.io.objects import SpooledMatrix
+from sparsekit.io.spool import gather
 from sparsekit.io.writer import TableWriter
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ def run(args: Args) -> None:
         for key, audio in progress(read_waves(args.wav_rspecifier)):
             with located(f"{args.wav_rspecifier}: {key}"):
                 blocks = mono_blocks(audio, encoder.rate, args.channel)
-                states = SpooledMatrix(encoder.stream(block / FULL_SCALE for block in blocks))
+                states = gather(encoder.stream(block / FULL_SCALE for block in blocks))
             if not len(states):
                 tally.skip(key, "is shorter than a frame")
                 continue

@@ -3,11 +3,10 @@
 e.g.: sparsekit compute-speaker-feats --front-end=paper data/background ark,scp:paper.ark,paper.scp
 """
 
-import numpy as np
-
 from sparsekit.cli._options import Args, Parser
 from sparsekit.cli._streaming import Tally, progress
 from sparsekit.io.datadir_checks import load_data_dir
+from sparsekit.io.spool import gather
 from sparsekit.io.writer import TableWriter
 from sparsekit.speaker.front_ends import FRONT_ENDS
 from sparsekit.speaker.reading import read_pieces
@@ -26,12 +25,8 @@ def run(args: Args) -> None:
     target = args.feats_wspecifier
     with TableWriter.indexed(target.removeprefix("ark:"), args.index) if args.index else TableWriter(target) as writer:
         for key, pieces in progress(read_pieces(data, [args.front_end]), len(data.utt2spk)):
-            values, dim = bytearray(), 0  # grows in place, where joining pieces would hold a long recording twice
-            for features in pieces:
-                values += features[args.front_end].tobytes()
-                dim = features[args.front_end].shape[1]
-            if values:
-                writer[key] = np.frombuffer(values, np.float32).reshape(-1, dim)
+            if len(frames := gather(features[args.front_end] for features in pieces)):
+                writer[key] = frames
                 tally.written += 1
             elif not args.allow_silent:
                 tally.skipped += 1

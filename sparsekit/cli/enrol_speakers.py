@@ -12,6 +12,7 @@ from sparsekit.cli._speakers import AUDIO_HELP, recordings_from
 from sparsekit.cli._streaming import progress
 from sparsekit.errors import SparsekitError
 from sparsekit.io.models import read_model
+from sparsekit.speaker.model import Enrolment
 from sparsekit.speaker.reading import pieces_of
 from sparsekit.speaker.storage import ENROLMENT_KIND, VERSION, load_enrolment, load_model, save_enrolment
 
@@ -38,6 +39,6 @@ def run(args: Args) -> None:
     speakers = {args.speaker: list(data.utt2spk)} if args.speaker else data.spk2utt
     recordings = ((name, pieces_of(data, keys, model.system.front_ends)) for name, keys in speakers.items())
     enrolment = model.enrol(progress(recordings, len(speakers), "speaker"))
-    enrolment = earlier.updated(enrolment) if earlier else enrolment
+    enrolment = Enrolment.joined([earlier, enrolment]) if earlier else enrolment
     save_enrolment(args.speakers_out, enrolment)
     log.info("Enrolled %d speakers; %s holds %d", len(speakers), args.speakers_out, len(enrolment.speakers))

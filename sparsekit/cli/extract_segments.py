@@ -5,7 +5,7 @@ e.g.: sparsekit extract-segments scp:data/train/wav.scp data/train/segments ark:
 
 from sparsekit.cli._options import Args, Parser
 from sparsekit.cli._streaming import Tally, progress
-from sparsekit.corpora.recordings import by_recording, open_recording, segment_bounds, spool_mono, stretch_of
+from sparsekit.corpora.recordings import by_recording, mono_samples, open_recording, segment_bounds, stretch_of
 from sparsekit.errors import SparsekitError, located
 from sparsekit.io.audio import read_wave, write_wave_blocks
 from sparsekit.io.datadir import read_segments
@@ -29,7 +29,7 @@ def run(args: Args) -> None:
             with located(f"{args.segments}: {entries[0][0]}"):
                 if audio.channels > 1 and first.channel is None:
                     raise SparsekitError(f"{first.recording} has {audio.channels} channels; name one in a fifth field")
-                samples = spool_mono(audio, audio.rate, first.channel)
+                samples = mono_samples(audio, audio.rate, first.channel)
             for key, segment in entries:
                 with located(f"{args.segments}: {key}"):
                     start, end = segment_bounds(segment, len(samples), audio.rate)

@@ -19,7 +19,7 @@ from sparsekit.features.extractor import OUTPUTS, FrameExtractor
 from sparsekit.features.transforms import cmvn_stats
 from sparsekit.io.datadir import DataDir, replace_data_dir
 from sparsekit.io.datadir_checks import load_data_dir
-from sparsekit.io.objects import SpooledMatrix
+from sparsekit.io.spool import gather
 from sparsekit.io.text import read_map
 from sparsekit.io.writer import TableWriter
 from sparsekit.units.extractor_file import read_extractor
@@ -55,7 +55,7 @@ def _write_archives(
                 continue
             speaker = data.utt2spk[key]
             stats = sums.setdefault(speaker, np.zeros((2, extractor.dim(output) + 1)))
-            writer[key] = SpooledMatrix(_summed(extractor.blocks(frames, band_stats[speaker], output), stats))
+            writer[key] = gather(_summed(extractor.blocks(frames, band_stats[speaker], output), stats))
             counts[key] = str(len(frames))
             tally.written += 1
         tally.check(str(data.path))

@@ -8,6 +8,7 @@ import numpy as np
 from sparsekit.cli._options import Args, Parser
 from sparsekit.cli._streaming import Tally, progress
 from sparsekit.errors import SparsekitError
+from sparsekit.io.long_arrays import Rows, map_rows
 from sparsekit.io.objects import read_matrix
 from sparsekit.io.specifiers import is_table
 from sparsekit.io.tables import RandomAccessTable, read_object, read_table
@@ -22,11 +23,11 @@ def add_arguments(parser: Parser) -> None:
     parser.positional("feats-wspecifier", "Where the result goes")
 
 
-def _paste(parts: list[np.ndarray], tolerance: int) -> np.ndarray:
+def _paste(parts: list[Rows], tolerance: int) -> Rows:
     lengths = [len(part) for part in parts]
     if not min(lengths) or max(lengths) - min(lengths) > tolerance:
         raise SparsekitError(f"the inputs have {lengths} frames, and --length-tolerance is {tolerance}")
-    return np.hstack([part[: min(lengths)] for part in parts])
+    return map_rows(lambda *blocks: np.hstack(blocks), *parts)
 
 
 def run(args: Args) -> None:

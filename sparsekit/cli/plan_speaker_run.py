@@ -1,4 +1,4 @@
-"""Check a speaker recipe's choices, and print its systems, conditions and UBM front ends, a line each.
+"""Check a speaker recipe's choices, and print its systems, conditions, UBM front ends and enrolment batch.
 
 e.g.: sparsekit plan-speaker-run --systems=all --conditions="original adaptive4"
 """
@@ -6,7 +6,7 @@ e.g.: sparsekit plan-speaker-run --systems=all --conditions="original adaptive4"
 from sparsekit.choices import expand_all
 from sparsekit.cli._options import Args, Parser
 from sparsekit.codec.registry import find_codec
-from sparsekit.speaker.systems import SYSTEMS, find_system
+from sparsekit.speaker.systems import ENROLMENT_BATCH, SYSTEMS, find_system
 from sparsekit.speaker.ubm import FRAMES_PER_GAUSSIAN, MAX_GAUSSIANS
 
 ORIGINAL = "original"
@@ -31,4 +31,4 @@ def run(args: Args) -> None:
         if condition != ORIGINAL:
             find_codec(condition)
     front_ends = sorted({front_end for name in systems for front_end in find_system(name).ubms})
-    print(*map(" ".join, (systems, conditions, front_ends)), sep="\n")
+    print(*map(" ".join, (systems, conditions, front_ends)), ENROLMENT_BATCH, sep="\n")

@@ -16,6 +16,7 @@ from sparsekit.io.streams import atomic_directory
 
 def add_arguments(parser: Parser) -> None:
     parser.option("--per-utt", False, "Split by utterance, into DIR/splitNutt")
+    parser.option("--together", 1, "Give every part but the last a multiple of this many speakers", minimum=1)
     parser.option("--into", "", "Folder for the parts 1..N, in place of DIR/splitN; its old parts are removed")
     parser.positional("data-dir", "The directory")
     parser.positional("jobs", "The most parts to make")
@@ -24,7 +25,7 @@ def add_arguments(parser: Parser) -> None:
 def run(args: Args) -> None:
     if not args.jobs.isdecimal() or int(args.jobs) < 1:
         raise SparsekitError(f"the number of jobs is '{args.jobs}'; give 1 or more")
-    parts = load_data_dir(args.data_dir).split(int(args.jobs), per_utterance=args.per_utt)
+    parts = load_data_dir(args.data_dir).split(int(args.jobs), per_utterance=args.per_utt, together=args.together)
     target = Path(args.into or Path(args.data_dir, f"split{len(parts)}{'utt' if args.per_utt else ''}"))
     # DIR/splitN is a cache by Kaldi's convention, whoever made it.
     with replace_data_dir(target, sources=[args.data_dir]) if args.into else atomic_directory(target) as folder:

@@ -7,6 +7,7 @@ your conf/mfcc.conf gives your frames and your MFCC.
 e.g.: sparsekit train-sparse-extractor --config=conf/mfcc.conf data/train exp/tri1_ali exp/extractor.npz
 """
 
+import functools
 import logging
 
 import numpy as np
@@ -21,6 +22,7 @@ from sparsekit.features.extractor_training import ExtractorTraining, train_extra
 from sparsekit.features.transforms import cmvn_stats
 from sparsekit.io.datadir import DataDir
 from sparsekit.io.datadir_checks import load_data_dir
+from sparsekit.io.long_arrays import map_rows
 from sparsekit.units.extractor_file import write_extractor
 
 log = logging.getLogger(__name__)
@@ -58,7 +60,7 @@ def _labelled_bands(
             if found is None:
                 unlabelled.append(key)
                 continue
-            bands.append(normalise_bands(frames, stats))
+            bands.append(map_rows(functools.partial(normalise_bands, stats=stats), frames)[:])
             labels.append(found)
             held += len(frames)
     if not bands:

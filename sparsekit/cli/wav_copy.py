@@ -10,7 +10,7 @@ from typing import BinaryIO
 from sparsekit.cli._files_or_tables import are_tables
 from sparsekit.cli._options import Args, Parser
 from sparsekit.cli._streaming import Tally, progress
-from sparsekit.corpora.recordings import open_recording, read_waves, spool_mono, stretch_of
+from sparsekit.corpora.recordings import mono_samples, open_recording, read_waves, stretch_of
 from sparsekit.io.audio import Audio, write_wave_blocks
 from sparsekit.io.writer import TableWriter, write_object
 
@@ -25,7 +25,7 @@ def add_arguments(parser: Parser) -> None:
 def run(args: Args) -> None:
     def write(stream: BinaryIO, audio: Audio, binary: bool) -> None:
         rate = args.sample_frequency or audio.rate
-        samples = spool_mono(audio, rate, args.channel)
+        samples = mono_samples(audio, rate, args.channel)
         write_wave_blocks(stream, stretch_of(samples, 0, len(samples)), len(samples), rate)
 
     if not are_tables(args.wav_rspecifier, args.wav_wspecifier):

@@ -9,11 +9,11 @@ import numpy as np
 
 from sparsekit.corpora.frames import read_frames
 from sparsekit.corpora.hindi import consonant_vowel_units
+from sparsekit.corpora.monophones import Monophones
 from sparsekit.errors import SparsekitError
 from sparsekit.features.frontends import Mfcc
 from sparsekit.features.transforms import add_deltas, subtract_mean
 from sparsekit.hmm.aligner import AlignedPhone, Graph, train_monophones
-from sparsekit.hmm.emissions import StateMixtures
 from sparsekit.io.datadir import DataDir
 from sparsekit.io.labels import Lexicon, TimedLabel
 
@@ -25,13 +25,21 @@ TRAINING_SECONDS = 3600  # more audio than this adds little to monophones
 
 
 class Aligner:
-    """Utterances that cannot be aligned are in `skipped`, each with the reason."""
+    """Utterances that cannot be aligned are in `skipped`, each with the reason.
 
-    def __init__(self, data: DataDir, lexicon: Lexicon) -> None:
-        self._data, self._front_end = data, Mfcc(sample_frequency=int(data.notes.get("sample_rate", 16000)))
-        self.phones = ["", *sorted({phone for word in lexicon.values() for phones in word for phone in phones})]
+    The rate and the phones are those of `trained`, or else of the data and the lexicon.
+    """
+
+    def __init__(self, data: DataDir, lexicon: Lexicon, trained: Monophones | None = None) -> None:
+        self._data, self._rate = data, trained.rate if trained else int(data.notes.get("sample_rate", 16000))
+        self._front_end = Mfcc(sample_frequency=self._rate)
+        in_lexicon = {phone for word in lexicon.values() for phones in word for phone in phones}
+        self.phones = trained.phones if trained else ["", *sorted(in_lexicon)]
         numbers = {phone: number for number, phone in enumerate(self.phones)}
-        known = {word: [[numbers[phone] for phone in phones] for phones in entry] for word, entry in lexicon.items()}
+        known = {
+            word: [[numbers[phone] for phone in phones] for phones in entry if all(map(numbers.__contains__, phones))]
+            for word, entry in lexicon.items()
+        }
         any_case = {word.casefold(): entry for word, entry in known.items()}
         self.words = {key: unicodedata.normalize("NFC", text).split() for key, text in data.table("text").items()}
         self.skipped: dict[str, str] = {}
@@ -46,15 +54,17 @@ class Aligner:
                     "cut it up with a segments file"
                 )
             elif not all(entries):
-                self.skipped[key] = f"the lexicon lacks '{words[entries.index([])]}'"
+                word = words[entries.index([])]
+                lack = "the model lacks a phone of" if word.casefold() in any_case else "the lexicon lacks"
+                self.skipped[key] = f"{lack} '{word}'"
             else:
                 self._transcripts[key] = entries
 
     def _features(self, keys: list[str]) -> Iterator[tuple[str, np.ndarray]]:
         for key, cepstra in read_frames(self._data.subset(keys), self._front_end):
-            yield key, add_deltas(subtract_mean(cepstra))
+            yield key, add_deltas(subtract_mean(cepstra[:]))
 
-    def train(self, seed: int) -> StateMixtures:
+    def train(self, seed: int) -> Monophones:
         rng = np.random.default_rng(seed)
         keys = rng.permutation(sorted(self._transcripts)).tolist()
         elapsed = np.cumsum([float(self._data.table("utt2dur")[key]) for key in keys])
@@ -64,16 +74,18 @@ class Aligner:
             reason = "".join(f" ({key}: {why})" for key, why in itertools.islice(self.skipped.items(), 1))
             raise SparsekitError(f"{self._data.path}: no utterance can be aligned{reason}; check text and the lexicon")
         graphs = [Graph(self._transcripts[key]) for key in features]
-        return train_monophones(list(features.values()), graphs, len(self.phones), rng)
+        states = train_monophones(list(features.values()), graphs, len(self.phones), rng)
+        return Monophones(self.phones, self._rate, states)
 
-    def align(self, model: StateMixtures, level: str) -> Iterator[tuple[str, list[TimedLabel]]]:
+    def align(self, model: Monophones, level: str) -> Iterator[list[TimedLabel]]:
+        """Each utterance's units, in byte order."""
         for key, features in self._features(list(self._transcripts)):
-            phones = Graph(self._transcripts[key]).align(model, features)
+            phones = Graph(self._transcripts[key]).align(model.states, features)
             if phones is None:
                 self.skipped[key] = "is too short for its transcript"
             else:
                 words = itertools.groupby(phones, lambda phone: phone.word)
-                yield key, [unit for word, own in words for unit in self._units(key, word, list(own), level)]
+                yield [unit for word, own in words for unit in self._units(key, word, list(own), level)]
 
     def _units(self, key: str, word: int, phones: list[AlignedPhone], level: str) -> list[TimedLabel]:
         front_end = self._front_end

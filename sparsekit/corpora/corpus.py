@@ -37,7 +37,7 @@ class Corpus:
     def write(self, folder: Path) -> None:
         self.data.write(folder)
         if self.labels:
-            write_ctm(folder / LABELS_FILE, self.labels)
+            write_ctm(folder / LABELS_FILE, sorted(self.labels))
         if self.lexicon:
             write_lexicon(folder / LEXICON_FILE, self.lexicon)
 

@@ -9,9 +9,10 @@ from sparsekit.errors import located
 from sparsekit.features.frontends import FrontEnd
 from sparsekit.features.transforms import cmvn_stats
 from sparsekit.io.datadir import DataDir
+from sparsekit.io.long_arrays import Rows
 
 
-def read_frames(data: DataDir, front_end: FrontEnd) -> Iterator[tuple[str, np.ndarray]]:
+def read_frames(data: DataDir, front_end: FrontEnd) -> Iterator[tuple[str, Rows]]:
     """Stream each utterance's features in byte order. No long recording is held in memory."""
     return front_end.compute_many(read_utterances(data, front_end.sample_frequency))
 

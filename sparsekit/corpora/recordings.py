@@ -1,5 +1,6 @@
 """The audio of a wave table or a data directory, as one channel at one rate."""
 
+import functools
 import itertools
 import logging
 import math
@@ -10,9 +11,14 @@ import numpy as np
 from sparsekit.corpora.decode_pipe import decoded_file
 from sparsekit.errors import SparsekitError, located
 from sparsekit.features.resample import join_blocks, resample_blocks
-from sparsekit.io.audio import BLOCK_SAMPLES, Audio, open_audio, read_wave
+from sparsekit.io.audio import BLOCK_SAMPLES, Audio, PcmWave, open_audio, read_wave
 from sparsekit.io.datadir import DataDir, Segment
-from sparsekit.io.objects import SpooledMatrix
+from sparsekit.io.long_arrays import (
+    MOST_HELD_VALUES,
+    Rows,
+    lazily,
+)
+from sparsekit.io.spool import gather
 from sparsekit.io.tables import read_object, read_table
 
 log = logging.getLogger(__name__)
@@ -47,9 +53,12 @@ def read_mono(rxfilename: str, rate: float) -> np.ndarray:
     return join_blocks(mono_blocks(open_recording(rxfilename), rate))
 
 
-def spool_mono(audio: Audio, rate: float, channel: int | None) -> SpooledMatrix:
-    """One channel as one column, on disk if it is long. `stretch_of` reads it back."""
-    return SpooledMatrix(block[:, None] for block in mono_blocks(audio, rate, channel))
+def mono_samples(audio: Audio, rate: float, channel: int | None) -> Rows:
+    """One channel at this rate. A long recording stays on disk, in its own file if that is plain WAV at this rate."""
+    blocks = mono_blocks(audio, rate, channel)
+    if isinstance(audio, PcmWave) and audio.rate == rate and audio.length > MOST_HELD_VALUES:
+        return lazily(audio.length, lambda start, stop: audio.stretch(start, stop)[:, channel or 0])
+    return gather(blocks)
 
 
 def segment_bounds(segment: Segment, length: int, rate: float) -> tuple[int, int]:
@@ -71,16 +80,21 @@ def by_recording(segments: Iterable[tuple[str, Segment]]) -> Iterator[tuple[Segm
         yield entries[0][1], entries
 
 
+@functools.lru_cache(1)
+def _latest_samples(rxfilename: str, rate: float, channel: int | None) -> Rows:
+    """Callers go speaker by speaker, and one long recording may hold many speakers."""
+    return mono_samples(open_recording(rxfilename), rate, channel)
+
+
 def read_utterances(data: DataDir, rate: float) -> Iterator[tuple[str, Iterator[np.ndarray]]]:
     """Stream each utterance's samples, in blocks and in byte order. No long recording is held in memory."""
-    for first, entries in by_recording(data.segments.items()):
-        with located(f"{data.path}/wav.scp: {first.recording}"):
-            samples = spool_mono(open_recording(data.table("wav.scp")[first.recording]), rate, first.channel)
-        for key, segment in entries:
-            with located(f"{data.path}/segments: {key}"):
-                start, end = segment_bounds(segment, len(samples), rate)
-            yield key, stretch_of(samples, start, end)
+    for key, segment in data.segments.items():
+        with located(f"{data.path}/wav.scp: {segment.recording}"):
+            samples = _latest_samples(data.table("wav.scp")[segment.recording], rate, segment.channel)
+        with located(f"{data.path}/segments: {key}"):
+            start, end = segment_bounds(segment, len(samples), rate)
+        yield key, stretch_of(samples, start, end)
 
 
-def stretch_of(samples: SpooledMatrix, start: int, end: int) -> Iterator[np.ndarray]:
-    return (samples[at : min(at + BLOCK_SAMPLES, end)][:, 0] for at in range(start, end, BLOCK_SAMPLES))
+def stretch_of(samples: Rows, start: int, end: int) -> Iterator[np.ndarray]:
+    return (samples[at : min(at + BLOCK_SAMPLES, end)] for at in range(start, end, BLOCK_SAMPLES))

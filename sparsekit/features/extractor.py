@@ -10,6 +10,7 @@ import numpy as np
 from sparsekit.errors import SparsekitError
 from sparsekit.features.frontends import Fbank, Mfcc
 from sparsekit.features.transforms import splice
+from sparsekit.io.long_arrays import Rows
 from sparsekit.sparse.discriminative import SparseCoder
 from sparsekit.sparse.whitening import Whitening
 
@@ -60,7 +61,7 @@ class FrameExtractor:
         num_atoms, projected = self.projection.shape
         return {"pasted": self.front_end.num_ceps + projected, "projected": projected, "codes": num_atoms}[output]
 
-    def blocks(self, frames: np.ndarray, stats: np.ndarray, output: str) -> Iterator[np.ndarray]:
+    def blocks(self, frames: Rows, stats: np.ndarray, output: str) -> Iterator[np.ndarray]:
         """Turn one utterance's `front_end` frames into blocks of rows. `stats` are its speaker's `cmvn_stats`."""
         for start in range(0, len(frames), _BLOCK_FRAMES):
             first, stop = max(start + CONTEXT[0], 0), min(start + _BLOCK_FRAMES, len(frames))
@@ -68,7 +69,7 @@ class FrameExtractor:
             rows = self.coder.encode(self.whitening.apply(splice(bands, CONTEXT, np.arange(start, stop) - first)))
             if output != "codes":
                 rows = rows @ self.projection
-            yield np.hstack([frames[start:stop, :-NUM_BANDS], rows]) if output == "pasted" else rows
+            yield np.hstack([frames[start:stop][:, :-NUM_BANDS], rows]) if output == "pasted" else rows
 
     def to_parts(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         """Plain settings and arrays, to store."""

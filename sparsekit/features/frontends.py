@@ -8,6 +8,8 @@ import numpy as np
 
 from sparsekit.errors import SparsekitError
 from sparsekit.features.spectrum import EPSILON, MelSpectrum, inverse_mel
+from sparsekit.io.long_arrays import Rows
+from sparsekit.io.spool import Spool
 
 _BATCH_SAMPLES = 1 << 19
 
@@ -35,16 +37,20 @@ class FrontEnd(MelSpectrum):
 
     def compute(self, samples: np.ndarray) -> np.ndarray:
         """Features of one recording, of shape (frames, values). One shorter than a frame gives no rows."""
+        return self.compute_rows(samples)[:]
+
+    def compute_rows(self, samples: Rows) -> Rows:
+        """As `compute`, but a long recording's features stay on disk."""
         blocks = (samples[at : at + _BATCH_SAMPLES] for at in range(0, len(samples), _BATCH_SAMPLES))
         return next(self.compute_many([("", blocks)]))[1]
 
-    def compute_many(self, recordings: Iterable[tuple[str, Iterable[np.ndarray]]]) -> Iterator[tuple[str, np.ndarray]]:
+    def compute_many(self, recordings: Iterable[tuple[str, Iterable[np.ndarray]]]) -> Iterator[tuple[str, Rows]]:
         """Stream (key, features) for (key, blocks of samples)."""
-        waiting: list[tuple[str, list[np.ndarray]]] = []
-        batch: list[tuple[np.ndarray, list[np.ndarray]]] = []
+        waiting: list[tuple[str, Spool]] = []
+        batch: list[tuple[np.ndarray, Spool]] = []
         size = 0
         for key, blocks in recordings:
-            pieces: list[np.ndarray] = []
+            pieces = Spool()
             waiting.append((key, pieces))
             for run in self.runs(blocks):
                 batch.append((run, pieces))
@@ -56,8 +62,8 @@ class FrontEnd(MelSpectrum):
         self._compute_batch(batch)
         yield from self._joined(waiting)
 
-    def _compute_batch(self, batch: list[tuple[np.ndarray, list[np.ndarray]]]) -> None:
-        """Append each run's features to its list."""
+    def _compute_batch(self, batch: list[tuple[np.ndarray, Spool]]) -> None:
+        """Append each run's features to its spool."""
         if batch:
             columns = [self._columns(run) for run, _ in batch]
             features, start = self._finished(np.hstack(columns)).T, 0
@@ -65,10 +71,10 @@ class FrontEnd(MelSpectrum):
                 pieces.append(features[start : start + self.whole_frames(len(run))].copy())
                 start += own.shape[1]
 
-    def _joined(self, finished: list[tuple[str, list[np.ndarray]]]) -> Iterator[tuple[str, np.ndarray]]:
+    def _joined(self, finished: list[tuple[str, Spool]]) -> Iterator[tuple[str, Rows]]:
         for key, pieces in finished:
-            pieces = pieces or [self._finished(self._columns(np.zeros(0, np.float32))).T]
-            yield key, pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+            features = pieces.joined()
+            yield key, features if len(features) else self._finished(self._columns(np.zeros(0, np.float32))).T
 
     def _energy_placed(self, columns: np.ndarray) -> np.ndarray:
         return np.roll(columns, -1, axis=0) if self.htk_compat else columns

@@ -10,6 +10,7 @@ PARTS = 3  # pooling windows inside a unit; one more sits on each edge
 WINDOWS = PARTS + 2
 MOST_INSIDE = 30  # patches inside a unit, however long it is
 ROOT = 0.15  # the power that compresses band energies; it keeps less of the noise floor than a logarithm
+REACH = 250  # ms beyond a unit's edges, past which no patch of any scale looks, however it is distorted
 _TRUST_SECONDS = 0.5
 _RIPPLE_DEVIATIONS = (0.5, 0.4, 0.4, 0.4, 0.4, 0.4, 0.4)
 
@@ -84,31 +85,32 @@ SCALES = {
 }
 
 
-def mean_spectrum(energies: np.ndarray) -> tuple[float, np.ndarray]:
+def level_and_shape(mean_energies: np.ndarray) -> tuple[float, np.ndarray]:
     """A recording's log level, and the shape of its log mean spectrum about that level."""
-    spectrum = np.log(energies.mean(axis=0, dtype=np.float64))
+    spectrum = np.log(mean_energies)
     return spectrum.mean(), spectrum - spectrum.mean()
 
 
-def normalised(energies: np.ndarray, scale: Scale, usual_shape: np.ndarray) -> np.ndarray:
-    """Divide by the recording's level and mean spectrum, and compress.
+def normalising_gains(mean_energies: np.ndarray, count: int, scale: Scale, usual_shape: np.ndarray) -> np.ndarray:
+    """Factors on the bands that remove the level and mean spectrum of a recording of `count` frames.
 
     A short clip's mean is mostly its own vowel, so the shorter it is, the more the training data's mean stands in.
     """
-    level, shape = mean_spectrum(energies)
-    share = scale.mean_share * len(energies) / (len(energies) + 1000 * _TRUST_SECONDS / scale.hop)
-    gains = np.exp(-level - share * shape - (1 - share) * usual_shape).astype(np.float32)
-    return (energies * gains) ** np.float32(ROOT)
+    level, shape = level_and_shape(mean_energies)
+    share = scale.mean_share * count / (count + 1000 * _TRUST_SECONDS / scale.hop)
+    return np.exp(-level - share * shape - (1 - share) * usual_shape).astype(np.float32)
 
 
 class Spectra(NamedTuple):
-    """Recordings' frames end to end. For each unit: its recording's first and last frame, and its span in ms.
+    """Stretches of recordings end to end, normalised and compressed. `hop` is the exact time between frames, in ms.
 
-    `hop` is the exact time between frames, and frame t of a recording is centred at (t + 0.5) hops.
+    For each unit, `limits` holds its stretch's first and last row, `origins` the row where its recording would start,
+    and `spans` its times in ms. Frame t of a recording is centred at (t + 0.5) hops.
     """
 
     frames: np.ndarray
     limits: np.ndarray
+    origins: np.ndarray
     spans: np.ndarray
     hop: float
 
@@ -192,9 +194,10 @@ def cut_patches(
     change = draw_distortion(len(units), scale.bands, rng)
     spans = jittered(spectra.spans[units], change.edges, scale.jitter)
     times, weights, bounds = scale.grid.place(spans, change.phases)
-    tempos, limits = (np.repeat(each, np.diff(bounds), axis=0) for each in (change.tempos, spectra.limits[units]))
+    by_unit = change.tempos, spectra.limits[units], spectra.origins[units, None]
+    tempos, limits, origins = (np.repeat(each, np.diff(bounds), axis=0) for each in by_unit)
     # The small shift keeps times that fall exactly between two frames from depending on rounding.
-    rows = np.floor((times[:, None] + tempos * scale.taps) / spectra.hop + 1e-6).astype(np.int64) + limits[:, :1]
+    rows = np.floor((times[:, None] + tempos * scale.taps) / spectra.hop + 1e-6).astype(np.int64) + origins
     sources = change.sources.clip(0, scale.bands - 1.001)
     along_bands = np.array([sources, change.shown * np.exp(ROOT * change.colours), change.shown * -level], np.float32)
     patches = _gather(spectra.frames, rows.clip(limits[:, :1], limits[:, 1:]), bounds, *along_bands)

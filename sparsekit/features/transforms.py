@@ -6,14 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from sparsekit.errors import SparsekitError
+from sparsekit.io.long_arrays import Rows, SameRows, map_rows, row_blocks, take_rows
 
 _BLOCK_FRAMES = 4096
 
 
-def add_deltas(features: np.ndarray, *, order: int = 2, window: int = 2) -> np.ndarray:
+def add_deltas(features: SameRows, *, order: int = 2, window: int = 2) -> SameRows:
     """Append time derivatives as Kaldi does: each order from the statics, with the edge frames repeated."""
     if not (0 <= order <= 10 and 1 <= window <= 100):
         raise SparsekitError(f"--delta-order={order} must be 0 to 10 and --delta-window={window} 1 to 100")
+    return map_rows(lambda rows: _with_deltas(rows, order, window), features, reach=order * window)
+
+
+def _with_deltas(features: np.ndarray, order: int, window: int) -> np.ndarray:
     count, dim = features.shape
     result = np.empty((count, (order + 1) * dim), np.float32)
     scale = np.float32(1 / (2 * sum(lag * lag for lag in range(1, window + 1))))
@@ -32,18 +37,25 @@ def add_deltas(features: np.ndarray, *, order: int = 2, window: int = 2) -> np.n
     return result
 
 
-def splice(features: np.ndarray, offsets: Sequence[int], frames: np.ndarray | None = None) -> np.ndarray:
+def splice(features: Rows, offsets: Sequence[int], frames: np.ndarray | None = None) -> np.ndarray:
     """Join each frame (or each of `frames`) with those at these offsets from it, the edge frames repeated."""
     centres = np.arange(len(features)) if frames is None else frames
-    neighbours = features.take(centres[:, None] + np.asarray(offsets), axis=0, mode="clip")
+    neighbours = take_rows(features, centres[:, None] + np.asarray(offsets))
     return neighbours.reshape(len(centres), len(offsets) * features.shape[1])
 
 
-def subtract_mean(features: np.ndarray) -> np.ndarray:
-    return features - features.mean(axis=0, dtype=np.float64).astype(np.float32) if len(features) else features
+def mean_frame(features: Rows) -> np.ndarray:
+    return np.sum([block.sum(axis=0, dtype=np.float64) for block in row_blocks(features)], axis=0) / len(features)
 
 
-def cmvn_stats(features: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+def subtract_mean(features: SameRows) -> SameRows:
+    if not len(features):
+        return features
+    mean = mean_frame(features).astype(np.float32)
+    return map_rows(lambda rows: rows - mean, features)
+
+
+def cmvn_stats(features: Rows, weights: np.ndarray | None = None) -> np.ndarray:
     """Kaldi's 2 x (D + 1) statistics: sums and the count, then sums of squares. They add across utterances."""
     stats = np.zeros((2, features.shape[1] + 1))
     weights = np.ones(len(features)) if weights is None else weights
@@ -57,13 +69,13 @@ def cmvn_stats(features: np.ndarray, weights: np.ndarray | None = None) -> np.nd
 
 
 def apply_cmvn(
-    features: np.ndarray,
+    features: SameRows,
     stats: np.ndarray,
     *,
     norm_vars: bool = False,
     reverse: bool = False,
     skip_dims: Sequence[int] = (),
-) -> np.ndarray:
+) -> SameRows:
     """Remove the mean that `stats` holds, and the variance if asked. A constant column becomes zeros."""
     dim = features.shape[1]
     if stats.shape != (2, dim + 1):
@@ -78,7 +90,7 @@ def apply_cmvn(
     deviation = np.sqrt(np.maximum(mean_square - mean**2, 1e-20)) if norm_vars else np.ones(dim)
     mean[list(skip_dims)], deviation[list(skip_dims)] = 0, 1
     mean, deviation = mean.astype(np.float32), deviation.astype(np.float32)
-    return features * deviation + mean if reverse else (features - mean) / deviation
+    return map_rows(lambda rows: rows * deviation + mean if reverse else (rows - mean) / deviation, features)
 
 
 @dataclass(frozen=True)

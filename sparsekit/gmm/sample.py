@@ -5,11 +5,12 @@ from collections.abc import Iterable
 import numpy as np
 
 from sparsekit.errors import SparsekitError
+from sparsekit.io.long_arrays import Rows
 
 _STEP = 1 << 14  # frames taken at a time, so that a long recording is never copied whole
 
 
-def sample_frames(matrices: Iterable[np.ndarray], size: int, seed: int) -> tuple[np.ndarray, int]:
+def sample_frames(matrices: Iterable[Rows], size: int, seed: int) -> tuple[np.ndarray, int]:
     """Return at most `size` frames, each as likely as any other, and how many frames there were."""
     rng = np.random.default_rng(seed)
     held: list[np.ndarray] = []

@@ -7,6 +7,7 @@ import numpy as np
 
 from sparsekit.errors import SparsekitError
 from sparsekit.gmm.diag import DiagGmm
+from sparsekit.io.long_arrays import Rows, row_blocks
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +33,7 @@ class Accumulator:
         self.log_likelihood = 0.0
         self._moments = np.zeros(gmm.projection.shape)
 
-    def add(self, frames: np.ndarray, weights: np.ndarray | None = None, selection: np.ndarray | None = None) -> None:
+    def add(self, frames: Rows, weights: np.ndarray | None = None, selection: np.ndarray | None = None) -> None:
         """Add frames (T, D), optionally with a weight (T,) and a selection of components (T, n) for each."""
         for name, table in (("weights", weights), ("selections", selection)):
             if table is not None and len(table) != len(frames):
@@ -41,7 +42,7 @@ class Accumulator:
         if selection is not None and not (selection.size and 0 <= selection.min() <= selection.max() < size):
             raise SparsekitError(f"selects components outside the mixture's {size}; select again with this mixture")
         rows = slice(0, 0)
-        for expanded in self.gmm.expanded_blocks(frames):
+        for expanded in (each for block in row_blocks(frames) for each in self.gmm.expanded_blocks(block)):
             rows = slice(rows.stop, rows.stop + len(expanded))
             chosen = None if selection is None else selection[rows]
             densities, totals, log_likelihoods = self.gmm.relative_densities(expanded, chosen)
@@ -57,7 +58,7 @@ class Accumulator:
         return GmmStats(counts[:, 0].copy(), sums, second + centre * (first + sums))
 
 
-def accumulate(gmm: DiagGmm, utterances: Iterable[np.ndarray]) -> GmmStats:
+def accumulate(gmm: DiagGmm, utterances: Iterable[Rows]) -> GmmStats:
     """The statistics of some matrices of frames."""
     accumulator = Accumulator(gmm)
     for frames in utterances:

@@ -38,7 +38,7 @@ class Audio:
         return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
 
 
-class _PcmWave(Audio):
+class PcmWave(Audio):
     """16-bit RIFF, read directly: libsndfile takes a streamed header's size of 0 for an empty recording."""
 
     def __init__(self, stream: IO[bytes], rate: int, channels: int, size: int) -> None:
@@ -46,10 +46,13 @@ class _PcmWave(Audio):
         self.rate, self.channels, self.length = rate, channels, size // (2 * channels)
 
     def blocks(self, size: int = BLOCK_SAMPLES) -> Iterator[np.ndarray]:
-        self._stream.seek(self._start)
-        for start in range(0, self.length, size):
-            data = self._stream.read(2 * self.channels * min(size, self.length - start))
-            yield np.frombuffer(data, "<i2").reshape(-1, self.channels).astype(np.float32)
+        return (self.stretch(start, min(start + size, self.length)) for start in range(0, self.length, size))
+
+    def stretch(self, start: int, stop: int) -> np.ndarray:
+        """These samples, without reading those before them."""
+        self._stream.seek(self._start + 2 * self.channels * start)
+        data = self._stream.read(2 * self.channels * (stop - start))
+        return np.frombuffer(data, "<i2").reshape(-1, self.channels).astype(np.float32)
 
 
 class _SoundFile(Audio):
@@ -161,7 +164,7 @@ def _open_riff(stream: IO[bytes], name: str, *, is_streamed: bool) -> Audio:
             if size > present and not (is_streamed or size in _STREAMED_SIZES):
                 raise SparsekitError(_cut_short(present, size, "bytes"))
             if (encoding, bits) == (1, 16) and channels:
-                return _PcmWave(stream, rate, channels, min(size or present, present))
+                return PcmWave(stream, rate, channels, min(size or present, present))
             if size == 0 and present:
                 raise SparsekitError("declares no samples but holds some; rewrite it as 16-bit PCM")
             return _SoundFile(stream, name)

@@ -1,12 +1,16 @@
 """Kaldi's lossy matrices: CM, CM2 and CM3. This is the one module that imports kaldiio, and only to write."""
 
+import itertools
 import math
 import struct
+from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from sparsekit.errors import SparsekitError
+from sparsekit.io.long_arrays import Rows, lazily, map_rows, row_blocks
+from sparsekit.io.spool import Spool, take_array
 from sparsekit.io.streams import read_exactly
 
 TAGS = (b"CM ", b"CM2", b"CM3")
@@ -19,7 +23,7 @@ _KNOTS = np.array([0, 64, 192, 255], np.float32)
 _KNOT_WEIGHTS = np.array([np.interp(np.arange(256), _KNOTS, knot) for knot in np.eye(4)], np.float32)
 
 
-def read_compressed(stream: BinaryIO, tag: bytes) -> np.ndarray:
+def read_compressed(stream: BinaryIO, tag: bytes) -> Rows:
     """Decode the matrix that follows the three bytes of its tag."""
     header = read_exactly(stream, 16 if tag == b"CM " else 17)
     low, span, rows, columns = struct.unpack("<ffii", header[-16:])
@@ -28,37 +32,64 @@ def read_compressed(stream: BinaryIO, tag: bytes) -> np.ndarray:
     if rows == 0 or columns == 0:
         return np.zeros((0, 0), np.float32)
 
-    def read_scaled(count: int, dtype: str) -> np.ndarray:
-        codes = np.frombuffer(read_exactly(stream, count * np.dtype(dtype).itemsize), dtype)
+    def scaled(codes: np.ndarray) -> np.ndarray:
         return codes * np.float32(span / np.iinfo(codes.dtype).max) + np.float32(low)
 
     if tag != b"CM ":
-        return read_scaled(rows * columns, "<u2" if tag == b"CM2" else "u1").reshape(rows, columns)
-    percentiles = read_scaled(4 * columns, "<u2").reshape(columns, 4)
-    codes = np.frombuffer(read_exactly(stream, rows * columns), np.uint8).reshape(columns, rows)
-    values, matrix = percentiles @ _KNOT_WEIGHTS, np.empty((rows, columns), np.float32)
-    step, starts = max(1, _BLOCK_VALUES // columns), np.arange(0, 256 * columns, 256)
-    for at in range(0, rows, step):
-        values.take(codes[:, at : at + step].T + starts, out=matrix[at : at + step], mode="clip")
-    return matrix
+        return map_rows(scaled, take_array(stream, (rows, columns), "<u2" if tag == b"CM2" else "u1"))
+    values = scaled(take_array(stream, (columns, 4), "<u2")[:]) @ _KNOT_WEIGHTS
+    codes, starts = take_array(stream, (columns * rows,), np.uint8), np.arange(0, 256 * columns, 256)
+    if isinstance(codes, np.ndarray):
+        return values.take(codes.reshape(columns, rows).T + starts, mode="clip")
+
+    def read(start: int, stop: int) -> np.ndarray:
+        by_column = np.array([codes[at + start : at + stop] for at in range(0, len(codes), rows)])
+        return values.take(by_column.T + starts, mode="clip")
+
+    return lazily(rows, read)
 
 
-def write_compressed(stream: BinaryIO, matrix: np.ndarray, method: int) -> None:
+def write_compressed(stream: BinaryIO, matrix: Rows, method: int) -> None:
     """Write a matrix, from its tag on, by one of Kaldi's methods 1 to 7."""
     from kaldiio.compression_header import GlobalHeader
 
     if method in _FIXED_RANGES:  # kaldiio would wrap around
-        matrix = matrix.clip(*_FIXED_RANGES[method])
-    header = GlobalHeader.compute(matrix, method)
-    if not math.isfinite(header.range) or (method in _FIXED_RANGES and np.isnan(matrix).any()):
+        matrix = map_rows(lambda rows: rows.clip(*_FIXED_RANGES[method]), matrix)
+    # kaldiio looks only at the extremes and the shape, so it is spared a long matrix.
+    extremes = np.array([(block.min(), block.max()) for block in row_blocks(matrix)]).ravel()
+    header = GlobalHeader.compute(np.broadcast_to(extremes, (min(len(matrix), 9), len(extremes))), method)
+    header.rows, header.cols = matrix.shape
+    if not math.isfinite(header.range) or np.isnan(extremes).any():
         raise SparsekitError("holds NaN or infinite values, which cannot be compressed; compute the features again")
     header.write(stream)
     if header.type != "CM":
-        stream.write(header.float_to_uint(matrix).tobytes())
+        stream.writelines(header.float_to_uint(block).tobytes() for block in row_blocks(matrix))
         return
-    step = max(1, _BLOCK_VALUES // len(matrix))
-    coded = [_code_columns(matrix[:, at : at + step].T.copy(), header) for at in range(0, matrix.shape[1], step)]
-    stream.writelines(part.data for parts in zip(*coded, strict=True) for part in parts)
+    codes = Spool()  # they follow the levels of every column
+    for columns in _column_groups(matrix):
+        levels, coded = _code_columns(columns, header)
+        stream.write(levels.data)
+        codes.append(coded)
+    stream.writelines(block.data for block in row_blocks(codes.joined()))
+
+
+def _column_groups(matrix: Rows) -> Iterator[np.ndarray]:
+    """The columns as rows, a few at a time. A long matrix is turned block by block, so that it is read only once."""
+    (length, width), step = matrix.shape, max(1, _BLOCK_VALUES // len(matrix))
+    if isinstance(matrix, np.ndarray):
+        yield from (matrix[:, at : at + step].T.copy() for at in range(0, width, step))
+        return
+    turned, edges = Spool(), [0]
+    for block in row_blocks(matrix):
+        turned.append(block.T.ravel())
+        edges.append(edges[-1] + len(block))
+    values = turned.joined()
+    for at in range(0, width, step):
+        group = np.empty((min(step, width - at), length), matrix.dtype)
+        for start, stop in itertools.pairwise(edges):
+            first = start * width + at * (stop - start)
+            group[:, start:stop] = values[first : first + len(group) * (stop - start)].reshape(len(group), -1)
+        yield group
 
 
 def _code_columns(columns: np.ndarray, header: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -1,5 +1,6 @@
 """Kaldi data directories in memory: read, subset, split and write, always in byte order."""
 
+import itertools
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -136,9 +137,13 @@ class DataDir:
         }
         return DataDir(tables, dict(self.notes), self.path)
 
-    def split(self, parts: int, *, per_utterance: bool = False) -> list["DataDir"]:
-        """Cut into `parts` runs of about equal size, keeping speakers whole. With fewer speakers, fewer parts."""
+    def split(self, parts: int, *, per_utterance: bool = False, together: int = 1) -> list["DataDir"]:
+        """Cut into `parts` runs of about equal size, keeping speakers whole. With fewer speakers, fewer parts.
+
+        Every part but the last holds a multiple of `together` speakers, or of utterances.
+        """
         groups = [[key] for key in sorted(self.utt2spk)] if per_utterance else list(self.spk2utt.values())
+        groups = [list(itertools.chain(*groups[at : at + together])) for at in range(0, len(groups), together)]
         return [self.subset(keys) for keys in _balanced_runs(groups, parts)]
 
     def write(self, path: PathLike) -> None:

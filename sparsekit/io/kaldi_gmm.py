@@ -50,7 +50,7 @@ class _Reader:
         if token:
             self.token(token)
         with np.errstate(invalid="ignore"):  # damaged bytes may spell a signalling NaN
-            return (read_binary_array if self._binary else read_text_array)(self._stream).astype(np.float64)
+            return (read_binary_array if self._binary else read_text_array)(self._stream)[:].astype(np.float64)
 
 
 @contextmanager
@@ -144,6 +144,6 @@ def read_selection(stream: BufferedReader) -> np.ndarray:
         if stream.peek(1)[:1] != b"\0":
             return np.array([row.split() for row in stream.readline().split(b";")[:-1]], np.int32)
         (count,) = struct.unpack("<3xi", read_exactly(stream, 7))
-        return np.array([read_binary_array(stream) for _ in range(count)], np.int32)
+        return np.array([read_binary_array(stream)[:] for _ in range(count)], np.int32)
     except (ValueError, OverflowError):
         raise SparsekitError("is not a Gaussian selection of one width; make it again with gmm-gselect") from None

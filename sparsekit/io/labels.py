@@ -50,7 +50,7 @@ def read_ctm(path: PathLike) -> list[TimedLabel]:
 def write_ctm(path: PathLike, labels: Iterable[TimedLabel]) -> None:
     lines = (
         f"{recording} 1 {format_seconds(start)} {format_seconds(end - start)} {label}"
-        for recording, start, end, label, _ in sorted(labels)
+        for recording, start, end, label, _ in labels
     )
     write_lines(path, lines)
 

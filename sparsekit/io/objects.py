@@ -3,11 +3,7 @@
 kaldiio's readers are not used: they can unpickle, loop for ever or return a cut vector.
 """
 
-import math
 import struct
-import tempfile
-import weakref
-from collections.abc import Iterable
 from io import BufferedReader
 from typing import BinaryIO
 
@@ -15,27 +11,28 @@ import numpy as np
 
 from sparsekit.errors import SparsekitError
 from sparsekit.io import compressed_matrix
+from sparsekit.io.long_arrays import Rows, map_rows, row_blocks
+from sparsekit.io.spool import take_array
 from sparsekit.io.streams import read_exactly
 
 BINARY_MARK = b"\0B"
 _PLAIN = {b"FM ": ("<f4", 2), b"DM ": ("<f8", 2), b"FV ": ("<f4", 1), b"DV ": ("<f8", 1)}
 _TAGS = {layout: tag for tag, layout in _PLAIN.items()}
 _SIZED_INT = np.dtype([("size", "u1"), ("value", "<i4")])
-_WRITE_ROWS = 8192
 
 
 def read_array(stream: BufferedReader) -> np.ndarray:
     """Read whichever object comes next. Binary floats are read-only; text gives float64 or int32."""
-    return _read_marked(stream) if stream.peek(1)[:1] == b"\0" else read_text_array(stream)
+    return _read_marked(stream)[:] if stream.peek(1)[:1] == b"\0" else read_text_array(stream)
 
 
-def _read_marked(stream: BinaryIO) -> np.ndarray:
+def _read_marked(stream: BinaryIO) -> Rows:
     if stream.read(2) != BINARY_MARK:
         raise SparsekitError("is not a Kaldi object; check the offset, or make the archive again")
     return read_binary_array(stream)
 
 
-def read_binary_array(stream: BinaryIO) -> np.ndarray:
+def read_binary_array(stream: BinaryIO) -> Rows:
     """Read a binary object whose mark is already consumed, or which has none, as inside a model."""
     tag = bytes(read_exactly(stream, 3))
     if tag in compressed_matrix.TAGS:
@@ -52,7 +49,7 @@ def read_binary_array(stream: BinaryIO) -> np.ndarray:
     shape = struct.unpack("<" + "xi" * rank, read_exactly(stream, 5 * rank))
     if min(shape) < 0 or (shape[0] and not shape[-1]):
         raise SparsekitError(f"declares the shape {shape}; the archive is damaged, so make it again")
-    return np.frombuffer(read_exactly(stream, math.prod(shape) * int(dtype[-1])), dtype).reshape(shape)
+    return take_array(stream, shape, dtype)
 
 
 def read_text_array(stream: BinaryIO) -> np.ndarray:
@@ -84,21 +81,23 @@ def _parse_numbers(words: list[bytes] | list[list[bytes]], dtype: type) -> np.nd
         ) from None
 
 
-def read_matrix(stream: BufferedReader, dtype: type = np.float32) -> np.ndarray:
-    """Read a matrix of floats. As in Kaldi, `[ 1 2 ]` on one line is a matrix of one row."""
+def read_matrix(stream: BufferedReader, dtype: type = np.float32) -> Rows:
+    """Read a matrix of floats; a long binary one stays on disk. As in Kaldi, `[ 1 2 ]` on one line is one row."""
     is_text = stream.peek(1)[:1] != b"\0"
     array = read_text_array(stream) if is_text else _read_marked(stream)
     if array.ndim == 2 and array.dtype == dtype:
         return array
     if array.dtype.kind != "f" or not (array.ndim == 2 or is_text):
         raise SparsekitError("expected a matrix of floats, found a vector; check which table was given")
-    return np.atleast_2d(array).astype(dtype, copy=False) if array.size else np.zeros((0, 0), dtype)
+    if not array.size:
+        return np.zeros((0, 0), dtype)
+    return map_rows(lambda rows: rows.astype(dtype), array if array.ndim == 2 else array[:][None])
 
 
-def read_features(stream: BufferedReader) -> np.ndarray:
+def read_features(stream: BufferedReader) -> Rows:
     """Read a matrix to compute with: float32, and finite."""
     matrix = read_matrix(stream)
-    if not np.isfinite(matrix).all():
+    if not all(np.isfinite(block).all() for block in row_blocks(matrix)):
         raise SparsekitError("holds NaN or infinite values; compute the features again")
     return matrix
 
@@ -119,30 +118,7 @@ def read_words(stream: BufferedReader) -> list[str]:
         raise SparsekitError("is not UTF-8 text; save it as UTF-8") from None
 
 
-class SpooledMatrix:
-    """A float32 matrix too large for memory, gathered from blocks of rows in a temporary file until it is written."""
-
-    ndim, dtype = 2, np.dtype("<f4")
-
-    def __init__(self, blocks: Iterable[np.ndarray]) -> None:
-        self._file = tempfile.SpooledTemporaryFile(1 << 25)  # noqa: SIM115 (it lives as long as the matrix)
-        weakref.finalize(self, self._file.close)
-        self.shape, self.size = (0, 0), 0
-        for block in blocks:
-            self._file.write(np.ascontiguousarray(block, self.dtype).data)
-            self.shape, self.size = (self.shape[0] + len(block), block.shape[1]), self.size + block.size
-
-    def __len__(self) -> int:
-        return self.shape[0]
-
-    def __getitem__(self, rows: slice) -> np.ndarray:
-        start, stop, _ = rows.indices(len(self))
-        row_bytes = self.shape[1] * self.dtype.itemsize
-        self._file.seek(start * row_bytes)
-        return np.frombuffer(self._file.read((stop - start) * row_bytes), self.dtype).reshape(-1, self.shape[1])
-
-
-def write_array(stream: BinaryIO, array: np.ndarray, binary: bool = True) -> None:
+def write_array(stream: BinaryIO, array: Rows, binary: bool = True) -> None:
     """Write a matrix or vector as it is, never compressed, so that zeros stay zeros."""
     if binary:
         stream.write(BINARY_MARK)
@@ -151,35 +127,34 @@ def write_array(stream: BinaryIO, array: np.ndarray, binary: bool = True) -> Non
         write_text_array(stream, array)
 
 
-def write_binary_array(stream: BinaryIO, array: np.ndarray) -> None:
+def write_binary_array(stream: BinaryIO, array: Rows) -> None:
     """Write a binary object without its mark."""
     if array.dtype.kind in "iu" and array.ndim == 1:
         items = np.full(len(array) + 1, 4, _SIZED_INT)
-        items["value"] = np.concatenate([[len(array)], array])
+        items["value"] = np.concatenate([[len(array)], array[:]])
         stream.write(items.tobytes())
         return
     dtype = "<f8" if array.dtype == np.float64 else "<f4"
     shape = array.shape if array.size else (0,) * array.ndim  # Kaldi refuses 0 x n
     stream.write(_TAGS[dtype, array.ndim] + b"".join(struct.pack("<bi", 4, size) for size in shape))
-    for start in range(0, shape[0], _WRITE_ROWS):  # in pieces, so that a strided view is never copied whole
-        stream.write(np.ascontiguousarray(array[start : start + _WRITE_ROWS], dtype).data)
+    if array.size:
+        stream.writelines(np.ascontiguousarray(block, dtype).data for block in row_blocks(array))
 
 
-def write_text_array(stream: BinaryIO, array: np.ndarray) -> None:
+def write_text_array(stream: BinaryIO, array: Rows) -> None:
     """Write text with enough digits to read back the same values."""
     number = b"%d " if array.dtype.kind in "iu" else b"%.17g " if array.dtype == np.float64 else b"%.9g "
     row_format = number * array.shape[-1]
     if array.ndim == 2 and array.size:
         stream.write(b" [")
-        for start in range(0, len(array), _WRITE_ROWS):
-            stream.writelines(b"\n  " + row_format % tuple(row.tolist()) for row in array[start : start + _WRITE_ROWS])
+        stream.writelines(b"\n  " + row_format % tuple(row.tolist()) for block in row_blocks(array) for row in block)
         stream.write(b"]\n")
     else:
-        row = row_format % tuple(array.tolist()) if array.size else b""
+        row = row_format % tuple(array[:].tolist()) if array.size else b""
         stream.write(row + b"\n" if array.dtype.kind in "iu" else b" [ " + row + b"]\n")
 
 
-def write_compressed(stream: BinaryIO, matrix: np.ndarray, binary: bool = True, *, method: int = 1) -> None:
+def write_compressed(stream: BinaryIO, matrix: Rows, binary: bool = True, *, method: int = 1) -> None:
     """Write a matrix by one of Kaldi's lossy methods, 1 to 7. Text is never compressed."""
     if not (binary and matrix.size):
         write_array(stream, matrix, binary)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsekit.errors import SparsekitError
+from sparsekit.io.long_arrays import Rows, lazily
 
 _READ_OPTIONS = {"ark", "scp", "b", "t", "s", "ns", "cs", "ncs", "o", "no", "p", "np", "bg"}
 _WRITE_OPTIONS = {"ark", "scp", "b", "t", "f", "nf", "p"}
@@ -78,15 +79,18 @@ def split_range(value: str) -> tuple[str, str | None]:
     return (name, inside[:-1]) if bracket and value.endswith("]") else (value, None)
 
 
-def apply_range(matrix: object, text: str) -> np.ndarray:
+def apply_range(matrix: object, text: str) -> Rows:
     """Cut rows and columns out of a matrix. Both ends are included."""
     match = _RANGE.fullmatch(text)
-    if not match or not isinstance(matrix, np.ndarray) or matrix.ndim != 2:
+    if not match or not isinstance(matrix, Rows) or matrix.ndim != 2:
         raise SparsekitError(f"[{text}] is not a range of a matrix; write [first:last] or [rows,columns]")
     cuts = []
     for axis, spare in enumerate((_SPARE_ROWS, 0)):
         first, last, size = match[2 * axis + 1], match[2 * axis + 2], matrix.shape[axis]
         if first is not None and not (int(first) <= int(last) < size + spare and int(first) < size):
             raise SparsekitError(f"[{text}] lies outside a matrix of {matrix.shape[0]} x {matrix.shape[1]}; mend it")
-        cuts.append(slice(None) if first is None else slice(int(first), int(last) + 1))
-    return matrix[tuple(cuts)]
+        cuts.append((0, size) if first is None else (int(first), min(int(last) + 1, size)))
+    (top, bottom), (left, right) = cuts
+    if isinstance(matrix, np.ndarray):
+        return matrix[top:bottom, left:right].copy()
+    return lazily(bottom - top, lambda start, stop: matrix[top + start : top + stop][:, left:right])

@@ -178,16 +178,28 @@ def _naming(path: PathLike) -> Iterator[None]:
 
 def read_exactly(stream: BinaryIO, size: int) -> bytes | bytearray:
     """Read `size` bytes that a header declared. Memory grows with the bytes found, not with the claim."""
+    if 0 <= size <= _CHUNK_BYTES:
+        return _read_chunk(stream, 0, size)
+    data = bytearray()
+    for chunk in declared_chunks(stream, size):
+        data += chunk
+    return data
+
+
+def declared_chunks(stream: BinaryIO, size: int) -> Iterator[bytes]:
+    """Stream `size` bytes that a header declared. A size past the limit is refused at once."""
     if not 0 <= size <= MAX_OBJECT_BYTES:
         raise SparsekitError(f"declares {size} bytes, and the limit is {MAX_OBJECT_BYTES}; the file is damaged")
-    data: bytes | bytearray = stream.read(min(size, _CHUNK_BYTES))
-    if size > _CHUNK_BYTES:
-        data = bytearray(data)
-        while chunk := stream.read(min(size - len(data), _CHUNK_BYTES)):
-            data += chunk
-    if len(data) < size:
-        raise SparsekitError(f"ends after {len(data)} of {size} bytes; the file was cut short, so make it again")
-    return data
+    return (_read_chunk(stream, done, size) for done in range(0, size, _CHUNK_BYTES))
+
+
+def _read_chunk(stream: BinaryIO, done: int, size: int) -> bytes:
+    chunk = stream.read(wanted := min(size - done, _CHUNK_BYTES))
+    if len(chunk) < wanted:
+        raise SparsekitError(
+            f"ends after {done + len(chunk)} of {size} bytes; the file was cut short, so make it again"
+        )
+    return chunk
 
 
 def walk_files(root: PathLike) -> list[Path]:

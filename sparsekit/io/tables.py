@@ -1,5 +1,6 @@
 """Reading Kaldi tables, in order or by key."""
 
+import functools
 import logging
 import re
 from collections.abc import Callable, Iterator
@@ -21,12 +22,25 @@ _SEPARATOR = re.compile(rb"\s")
 
 def read_object(rxfilename: str, read: Callable[[BufferedReader], Any] = read_array) -> Any:
     """Read the one object that an scp value names, with its range if it has one."""
-    name, cut = split_range(rxfilename)
-    with open_input(name) as stream, located(name):
-        if not stream.peek(1):
-            raise SparsekitError("nothing is there; the file is empty or was cut short, so make it again")
-        value = read(stream)
-    return value if cut is None else apply_range(value, cut)
+    return _object_reader(read)(rxfilename)
+
+
+def _object_reader(read: Callable[[BufferedReader], Any]) -> Callable[[str], Any]:
+    """For the values of one scp. Ranges of a matrix that follow each other share one reading of it."""
+
+    def read_whole(name: str) -> Any:
+        with open_input(name) as stream, located(name):
+            if not stream.peek(1):
+                raise SparsekitError("nothing is there; the file is empty or was cut short, so make it again")
+            return read(stream)
+
+    read_shared = functools.lru_cache(1)(read_whole)
+
+    def read_value(rxfilename: str) -> Any:
+        name, cut = split_range(rxfilename)
+        return read_whole(name) if cut is None else apply_range(read_shared(name), cut)
+
+    return read_value
 
 
 def read_script(rxfilename: str) -> Iterator[tuple[str, str, str]]:
@@ -58,10 +72,11 @@ def read_table(
                 raise
             log.warning("%s; the rest of the archive is skipped", error)
         return
+    load = load or _object_reader(read)
     for place, key, value in read_script(specifier.target):
         try:
             with located(f"{place}: {key}"):
-                entry = load(value) if load else read_object(value, read)
+                entry = load(value)
         except SparsekitError as error:
             if not specifier.permissive:
                 raise
@@ -109,7 +124,7 @@ class RandomAccessTable(Generic[T]):
     ) -> None:
         self.name = rspecifier
         self._specifier = parse_rspecifier(rspecifier)
-        self._open = load or (lambda value: read_object(value, read))
+        self._open = load or _object_reader(read)
         is_script = self._specifier.kind == "scp"
         self._script = {key: value for _, key, value in read_script(self._specifier.target)} if is_script else {}
         self._unread = iter(()) if is_script else read_table(rspecifier, read)

@@ -11,7 +11,7 @@ from sparsekit.errors import SparsekitError
 from sparsekit.gmm.diag import DiagGmm
 from sparsekit.speaker.front_ends import FRONT_ENDS, SAMPLE_RATE, Features
 from sparsekit.speaker.normalise import MIN_SPEAKERS, assign_roles, moments, nearest_cohorts, normalise
-from sparsekit.speaker.systems import Part, find_system
+from sparsekit.speaker.systems import ENROLMENT_BATCH, Part, find_system
 
 COHORT_RECORDINGS = 8  # cohort models are enrolled like the protocols' targets
 # Far below any real score: a recording with nothing in it matches nobody.
@@ -44,10 +44,12 @@ class TrainedPart:
         """What normalisation fixes at enrolment, a row a model."""
         if not self.impostors:
             return np.zeros((len(models), 0))
-        scores = self.scorer.matcher(models)(self.impostors)
-        if self.normalisation == "at":
-            return nearest_cohorts(scores, self.scorer.matcher(self.cohort)(self.impostors))
-        return moments(scores, axis=0).T
+        batches = (models[at : at + ENROLMENT_BATCH] for at in range(0, len(models), ENROLMENT_BATCH))
+        scores = (self.scorer.matcher(batch)(self.impostors) for batch in batches)
+        if self.normalisation != "at":
+            return np.concatenate([moments(each, axis=0).T for each in scores])
+        cohort_scores = self.scorer.matcher(self.cohort)(self.impostors)
+        return np.concatenate([nearest_cohorts(each, cohort_scores) for each in scores])
 
     def matcher(self, models: np.ndarray, references: np.ndarray) -> Callable[[Features], np.ndarray]:
         match = self.scorer.matcher(np.vstack([models, self.cohort]) if len(self.cohort) else models)
@@ -68,15 +70,17 @@ class Enrolment:
     models: list[np.ndarray]
     references: list[np.ndarray]
 
-    def updated(self, newer: "Enrolment") -> "Enrolment":
-        """Add newer speakers, who replace those of the same name."""
-        rows = {speaker: row for row, speaker in enumerate([*self.speakers, *newer.speakers])}
+    @classmethod
+    def joined(cls, enrolments: Sequence["Enrolment"]) -> Self:
+        """Later speakers replace earlier ones of the same name."""
+        names = (speaker for enrolment in enrolments for speaker in enrolment.speakers)
+        rows = {speaker: row for row, speaker in enumerate(names)}
 
-        def merged(old: list[np.ndarray], new: list[np.ndarray]) -> list[np.ndarray]:
-            return [np.concatenate(pair)[list(rows.values())] for pair in zip(old, new, strict=True)]
+        def merged(arrays: Iterable[list[np.ndarray]]) -> list[np.ndarray]:
+            return [np.concatenate(part)[list(rows.values())] for part in zip(*arrays, strict=True)]
 
-        models, references = merged(self.models, newer.models), merged(self.references, newer.references)
-        return Enrolment(self.fingerprint, list(rows), models, references)
+        models, references = merged(each.models for each in enrolments), merged(each.references for each in enrolments)
+        return cls(enrolments[0].fingerprint, list(rows), models, references)
 
 
 class SpeakerModel:

@@ -8,6 +8,7 @@ import numpy as np
 from sparsekit.gmm.adapt import RELEVANCE, TopScorer, map_offsets, supervector
 from sparsekit.gmm.diag import DiagGmm
 from sparsekit.gmm.stats import accumulate
+from sparsekit.io.long_arrays import Rows
 from sparsekit.sparse.spherical import unit_rows
 from sparsekit.speaker.nuisance import nap_basis, suppress, wccn_basis
 
@@ -55,7 +56,7 @@ class LikelihoodRatio(Scorer):
         return lambda recordings: np.array([score(frames) for frames in recordings])
 
 
-def recording_supervector(ubm: DiagGmm, frames: np.ndarray, relevance: float = RELEVANCE) -> np.ndarray:
+def recording_supervector(ubm: DiagGmm, frames: Rows, relevance: float = RELEVANCE) -> np.ndarray:
     return supervector(ubm, map_offsets(ubm, accumulate(ubm, [frames]), relevance))
 
 

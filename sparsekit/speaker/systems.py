@@ -8,6 +8,9 @@ from sparsekit.errors import SparsekitError
 from sparsekit.speaker.normalise import Normalisation
 from sparsekit.speaker.scorers import CovarianceCosine, LikelihoodRatio, Scorer, SupervectorCosine, SupervectorSvm
 
+# Speakers who meet the impostors in one product. Its rounding depends on them all, so jobs keep such runs whole.
+ENROLMENT_BATCH = 64
+
 
 @dataclass(frozen=True)
 class Part:

@@ -10,11 +10,12 @@ from pathlib import Path
 import numpy as np
 
 from sparsekit.errors import SparsekitError
-from sparsekit.features.noise import add_noise, babble, excerpt
+from sparsekit.features.noise import add_noise, at_unit_power, babble, excerpt
+from sparsekit.io.long_arrays import Rows
 from sparsekit.io.objects import read_matrix
 from sparsekit.io.tables import read_object, read_script
 from sparsekit.io.writer import TableWriter
-from sparsekit.units.data import Units
+from sparsekit.units.data import Recording, Units
 from sparsekit.units.dataset import Dataset
 from sparsekit.units.own_features import own_feature_reader
 from sparsekit.units.plan import Plan
@@ -24,12 +25,12 @@ log = logging.getLogger(__name__)
 
 FOLDER = "unit_feats"
 TALKERS = 8
-_TALKER_POOL = 256  # recordings held in memory to mix babble from
+_POOL_RECORDINGS, _POOL_SECONDS = 256, 3600  # the most that is held in memory to mix babble from
 
 
 def _noise_maker(
     dataset: Dataset, fold: int, seed: int, noise: np.ndarray | None
-) -> Callable[[int, np.random.Generator], np.ndarray]:
+) -> Callable[[int, np.random.Generator], Rows]:
     """Noise of any length: from the user's file, or mixed from recordings that the fold does not test."""
     if noise is not None:
         return functools.partial(excerpt, noise)
@@ -39,13 +40,16 @@ def _noise_maker(
         raise SparsekitError(
             f"every recording has test units of fold {fold}, so none can make babble; pass --noise FILE"
         )
-    pool = np.random.default_rng([seed, fold]).permutation(untested)[:_TALKER_POOL]
+    pool = np.random.default_rng([seed, fold]).permutation(untested)[:_POOL_RECORDINGS]
+    lengths = np.zeros(len(dataset.sources))
+    np.maximum.at(lengths, dataset.recordings, dataset.times[:, 1])
+    pool = pool[: max(2 * TALKERS, int(np.searchsorted(lengths[pool].cumsum(), _POOL_SECONDS)))]
     speakers = dataset.speakers[np.unique(dataset.recordings, return_index=True)[1]][pool]
-    samples = functools.cache(dataset.samples)
+    talker = functools.cache(lambda recording: at_unit_power(dataset.samples(recording)))
 
-    def mix(length: int, rng: np.random.Generator) -> np.ndarray:
+    def mix(length: int, rng: np.random.Generator) -> Rows:
         chosen = np.resize(rng.permutation(np.unique(speakers)), TALKERS)
-        return babble([samples(int(rng.choice(pool[speakers == speaker]))) for speaker in chosen], length, rng)
+        return babble([talker(int(rng.choice(pool[speakers == speaker]))) for speaker in chosen], length, rng)
 
     return mix
 
@@ -57,7 +61,7 @@ def write_features(
     share = np.array_split(np.arange(len(dataset.sources)), num_jobs)[job - 1]
     readers = {f"own_{name}": own_feature_reader(dataset, *own) for name, own in plan.own_features.items()}
 
-    def noisy(fold: int) -> Iterator[tuple[int, np.ndarray]]:
+    def noisy(fold: int) -> Iterator[tuple[int, Rows]]:
         make_noise = _noise_maker(dataset, fold, plan.seed, noise)
         needed = dataset.recordings if "train" in plan.noisy_sides() else dataset.recordings[dataset.folds == fold]
         for recording in np.intersect1d(share, needed).tolist():
@@ -65,7 +69,7 @@ def write_features(
             rng = np.random.default_rng([plan.seed, fold, zlib.crc32(dataset.recording_key(recording).encode())])
             yield recording, add_noise(speech, make_noise(len(speech), rng), snr)
 
-    audios: dict[str, Iterator[tuple[int, np.ndarray]]] = {"clean": ((r, dataset.samples(r)) for r in share.tolist())}
+    audios: dict[str, Iterator[tuple[int, Rows]]] = {"clean": ((r, dataset.samples(r)) for r in share.tolist())}
     audios |= {f"noisy_fold{fold}": noisy(fold) for fold in (dataset.fold_numbers if plan.noisy_sides() else [])}
     for audio, recordings in audios.items():
         log.info("Computing %s features", audio)
@@ -85,7 +89,7 @@ class StoredFeatures:
     def __init__(self, dataset: Dataset, exp: Path) -> None:
         self._dataset, self._folder = dataset, exp / FOLDER
         self._scripts: dict[tuple[str, str], dict[str, str]] = {}
-        self._loaded: dict[str, dict[tuple[str, int], np.ndarray]] = {"clean": {}}
+        self._loaded: dict[str, dict[tuple[str, int], Recording]] = {"clean": {}}
 
     def units(self, fold: int) -> Units:
         """All units, clean. Adding the number of recordings to a unit's recording gives this fold's noisy copy."""
@@ -93,7 +97,7 @@ class StoredFeatures:
         self._loaded = {audio: self._loaded.get(audio, {}) for audio in ("clean", noisy)}
         return self._dataset.units(lambda stream, r: self._load("clean" if r < count else noisy, stream, r % count))
 
-    def _load(self, audio: str, stream: Stream, recording: int) -> np.ndarray:
+    def _load(self, audio: str, stream: Stream, recording: int) -> Recording:
         loaded = self._loaded.setdefault(audio, {})
         if (stream.name, recording) not in loaded:
             if (audio, stream.name) not in self._scripts:
@@ -105,5 +109,5 @@ class StoredFeatures:
                     f"{self._folder / audio}: has no {stream.name} features of {key}; rerun with --stage 2"
                 )
             stored = read_object(self._scripts[audio, stream.name][key], read_matrix)
-            loaded[stream.name, recording] = stream.unpack(stored, self._dataset.rate)
+            loaded[stream.name, recording] = Recording(stream.unpack(stored, self._dataset.rate))
         return loaded[stream.name, recording]

@@ -1,25 +1,39 @@
 """Speech units as stretches of recordings, whose features are cut from their recording's."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from sparsekit.errors import SparsekitError
 from sparsekit.features.resample import resample
+from sparsekit.features.transforms import mean_frame
 from sparsekit.io.audio import FULL_SCALE
+from sparsekit.io.long_arrays import Rows
 from sparsekit.units.streams import Stream
 
 
 @dataclass(frozen=True)
+class Recording:
+    """A whole recording's features, a frame a row."""
+
+    frames: Rows
+
+    @cached_property
+    def mean(self) -> np.ndarray:
+        return mean_frame(self.frames)
+
+
+Load = Callable[[Stream, int], Recording]
+
+
+@dataclass(frozen=True)
 class Units:
-    """One entry of each array a unit. Times are in seconds; labels and speakers are numbers from 0.
+    """One entry of each array a unit. Times are in seconds; recordings, labels and speakers are numbers from 0."""
 
-    `load(stream, recording)` gives a whole recording's features.
-    """
-
-    load: Callable[[Stream, int], np.ndarray]
+    load: Load
     rate: int
     recordings: np.ndarray
     starts: np.ndarray
@@ -48,13 +62,13 @@ class Units:
         cuts = np.searchsorted(elapsed, np.arange(1, count) * elapsed[-1] / count)
         return [run for run in np.split(np.arange(len(self)), cuts) if len(run)]
 
-    def spans(self, stream: Stream) -> Iterator[tuple[np.ndarray, int, int]]:
+    def spans(self, stream: Stream) -> Iterator[tuple[Rows, int, int]]:
         """For each unit, its recording's features and its frames there: those centred in it, or else the nearest."""
         firsts, stops = (np.ceil(stream.position(times, self.rate) - 1e-6) for times in (self.starts, self.ends))
         nearest = np.rint(stream.position((self.starts + self.ends) / 2, self.rate))
         firsts, stops = np.where(stops > firsts, [firsts, stops], [nearest, nearest + 1]).astype(int).tolist()
         for recording, first, stop in zip(self.recordings.tolist(), firsts, stops, strict=True):
-            features = self.load(stream, recording)
+            features = self.load(stream, recording).frames
             first = min(max(first, 0), len(features) - 1)
             yield features, first, min(max(stop, first + 1), len(features))
 
@@ -74,20 +88,21 @@ def split_like(frames: np.ndarray, sequences: list[np.ndarray]) -> list[np.ndarr
     return np.split(frames, np.cumsum([len(sequence) for sequence in sequences[:-1]], dtype=int))
 
 
-def computing(samples_of: Callable[[int], np.ndarray], rate: int) -> Callable[[Stream, int], np.ndarray]:
+def computing(samples_of: Callable[[int], Rows], rate: int) -> Load:
     """A `load` that computes a recording's features when they are first needed, and keeps them."""
-    computed: dict[tuple[str, int], np.ndarray] = {}
+    computed: dict[tuple[str, int], Recording] = {}
 
-    def load(stream: Stream, recording: int) -> np.ndarray:
+    def load(stream: Stream, recording: int) -> Recording:
         if (stream.name, recording) not in computed:
-            computed[stream.name, recording] = stream.unpack(stream.compute(samples_of(recording), rate), rate)
+            stored = stream.compute(samples_of(recording), rate)
+            computed[stream.name, recording] = Recording(stream.unpack(stored, rate))
         return computed[stream.name, recording]
 
     return load
 
 
-def units_of_samples(recordings: list[np.ndarray], rate: int, spans: np.ndarray) -> Units:
-    """Unlabelled units of recordings in memory. A row of `spans` is a recording's number, a start and an end."""
+def units_of_samples(recordings: Sequence[Rows], rate: int, spans: np.ndarray) -> Units:
+    """Unlabelled units of these recordings. A row of `spans` is a recording's number, a start and an end."""
     load = computing(recordings.__getitem__, rate)
     numbers = spans[:, 0].astype(int)
     return Units(load, rate, numbers, spans[:, 1], spans[:, 2], np.zeros(len(spans), int), numbers)

@@ -1,16 +1,14 @@
 """A data directory of units as arrays, and the audio of its recordings."""
 
-from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 
-from sparsekit.corpora.recordings import mono_blocks, open_recording
+from sparsekit.corpora.recordings import mono_samples, open_recording
 from sparsekit.errors import SparsekitError, located
-from sparsekit.features.resample import join_blocks
 from sparsekit.io.datadir import DataDir
-from sparsekit.units.data import Units
-from sparsekit.units.streams import Stream
+from sparsekit.io.long_arrays import Rows
+from sparsekit.units.data import Load, Units
 
 
 class Dataset:
@@ -26,7 +24,7 @@ class Dataset:
         self.sources = list(dict.fromkeys((segment.recording, segment.channel) for segment in segments))
         numbers = {source: number for number, source in enumerate(self.sources)}
         self.recordings = np.array([numbers[segment.recording, segment.channel] for segment in segments])
-        self._times = np.array([(segment.start, segment.end) for segment in segments])
+        self.times = np.array([(segment.start, segment.end) for segment in segments])
         classes, self.labels = np.unique([data.table("text")[key] for key in self.keys], return_inverse=True)
         self.classes: list[str] = classes.tolist()
         self.speakers = np.unique([data.utt2spk[key] for key in self.keys], return_inverse=True)[1]
@@ -40,14 +38,14 @@ class Dataset:
     def fold_numbers(self) -> list[int]:
         return np.unique(self.folds[self.folds > 0]).tolist()
 
-    def units(self, load: Callable[[Stream, int], np.ndarray]) -> Units:
-        return Units(load, self.rate, self.recordings, self._times[:, 0], self._times[:, 1], self.labels, self.speakers)
+    def units(self, load: Load) -> Units:
+        return Units(load, self.rate, self.recordings, self.times[:, 0], self.times[:, 1], self.labels, self.speakers)
 
     def recording_key(self, recording: int) -> str:
         name, channel = self.sources[recording]
         return name if channel is None else f"{name}-channel{channel}"
 
-    def samples(self, recording: int) -> np.ndarray:
+    def samples(self, recording: int) -> Rows:
         name, channel = self.sources[recording]
         with located(f"{self.data.path}/wav.scp: {name}"):
-            return join_blocks(mono_blocks(open_recording(self.data.tables["wav.scp"][name]), self.rate, channel))
+            return mono_samples(open_recording(self.data.tables["wav.scp"][name]), self.rate, channel)

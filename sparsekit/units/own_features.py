@@ -6,6 +6,7 @@ import numpy as np
 
 from sparsekit.errors import SparsekitError
 from sparsekit.io.datadir import Segment, parse_segment
+from sparsekit.io.long_arrays import Rows
 from sparsekit.io.objects import read_features
 from sparsekit.io.tables import RandomAccessTable
 from sparsekit.units.dataset import Dataset
@@ -13,7 +14,7 @@ from sparsekit.units.dataset import Dataset
 _SLACK_SECONDS, _SLACK_SHARE = 0.06, 0.05
 
 
-def own_feature_reader(dataset: Dataset, script: str, shift: float) -> Callable[[int, int], np.ndarray]:
+def own_feature_reader(dataset: Dataset, script: str, shift: float) -> Callable[[int, int], Rows]:
     """A function from a recording and its number of samples to its features.
 
     The scp may be keyed by recording, or by the utterances that the units were cut from.
@@ -25,7 +26,7 @@ def own_feature_reader(dataset: Dataset, script: str, shift: float) -> Callable[
         segment = parse_segment(place, f"{dataset.data.path}/utt2source: {unit}")
         utterances.setdefault((segment.recording, segment.channel), {})[key] = segment
 
-    def checked(key: str, features: np.ndarray, seconds: float) -> np.ndarray:
+    def checked(key: str, features: Rows, seconds: float) -> Rows:
         if not len(features) or abs(len(features) * shift - seconds) > _SLACK_SECONDS + _SLACK_SHARE * seconds + shift:
             raise SparsekitError(
                 f"{script}: {key} has {len(features)} frames for {seconds:.2f} s, which is not one every {shift:g} s; "
@@ -38,15 +39,15 @@ def own_feature_reader(dataset: Dataset, script: str, shift: float) -> Callable[
             )
         return features
 
-    def read(recording: int, num_samples: int) -> np.ndarray:
+    def read(recording: int, num_samples: int) -> Rows:
         name, parts = dataset.sources[recording][0], utterances.get(dataset.sources[recording], {})
         if name not in parts and (whole := table.get(name)) is not None:
             return checked(name, whole, num_samples / dataset.rate)
         pieces = [
-            (round(segment.start / shift), checked(key, table[key], segment.end - segment.start))
+            (round(segment.start / shift), checked(key, table[key], segment.end - segment.start)[:])
             for key, segment in sorted(parts.items(), key=lambda entry: entry[1].start)
         ]
-        return _laid_out(pieces or [(0, table[name])])
+        return _laid_out(pieces or [(0, table[name][:])])
 
     return read
 

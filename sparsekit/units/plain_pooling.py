@@ -6,6 +6,7 @@ import numpy as np
 
 from sparsekit.errors import SparsekitError
 from sparsekit.features.patches import SCALES
+from sparsekit.io.long_arrays import take_rows
 from sparsekit.io.models import Arrays
 from sparsekit.sparse.two_layer import pool
 from sparsekit.units.data import Units
@@ -46,7 +47,7 @@ class PlainPooling(System):
         for recording, start, end in zip(units.recordings.tolist(), units.starts, units.ends, strict=True):
             times, weights, bounds = SCALES["long"].grid.place(1000 * np.array([[start, end]]))
             rows = np.rint(self.stream.position(times / 1000, units.rate)).astype(int)
-            frames = units.load(self.stream, recording).take(rows, axis=0, mode="clip")
+            frames = take_rows(units.load(self.stream, recording).frames, rows)
             standard = ((frames - dictionary["mean"]) / dictionary["deviation"]).astype(np.float32)
             vectors.append(unit_vectors(pool(standard, weights, bounds), np.log([[end - start]], dtype=np.float32)))
         return np.concatenate(vectors)

@@ -7,12 +7,13 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from sparsekit.errors import SparsekitError
-from sparsekit.features.patches import SCALES, Patches, Scale, Spectra, cut_patches, mean_spectrum, normalised
+from sparsekit.features.patches import SCALES, Patches, Scale, Spectra, cut_patches, level_and_shape
 from sparsekit.io.models import Arrays, nest
 from sparsekit.sparse.two_layer import TwoLayerCoder, partial_whitener, pool
 from sparsekit.units.data import Units
 from sparsekit.units.lda import lda_statistics, solve_lda
 from sparsekit.units.refinement import BATCH_UNITS, refine, unit_vectors
+from sparsekit.units.spectra import spectra_around
 from sparsekit.units.streams import Stream, mel_energy_stream
 from sparsekit.units.system import Model, Parts, Picture, System
 
@@ -43,16 +44,7 @@ class Pooled(System):
         return [mel_energy_stream(scale.window, scale.hop, scale.bands) for scale in self.scales]
 
     def _spectra(self, units: Units, number: int, usual_shape: np.ndarray) -> Spectra:
-        scale, stream = self.scales[number], self.streams[number]
-        recordings, positions = np.unique(units.recordings, return_inverse=True)
-        energies = [units.load(stream, recording) for recording in recordings.tolist()]
-        bounds = np.cumsum([0, *map(len, energies)])
-        frames = np.empty((bounds[-1], scale.bands), np.float32)
-        for first, recording in zip(bounds, energies, strict=False):
-            frames[first : first + len(recording)] = normalised(recording, scale, usual_shape)
-        limits = np.column_stack([bounds[positions], bounds[positions + 1] - 1])
-        spans = 1000 * np.column_stack([units.starts, units.ends])
-        return Spectra(frames, limits, spans, 1000 * stream.framing(units.rate).shift / units.rate)
+        return spectra_around(units, self.streams[number], self.scales[number], usual_shape)
 
     def _cutter(
         self, spectra: Spectra, number: int, level: float, rng: np.random.Generator | None
@@ -64,8 +56,8 @@ class Pooled(System):
         return len(self.scales)
 
     def learn_dictionary(self, train: Units, part: int, rng: np.random.Generator) -> Arrays:
-        recordings = np.unique(train.recordings).tolist()
-        usual_shape = np.mean([mean_spectrum(train.load(self.streams[part], each))[1] for each in recordings], axis=0)
+        recordings = (train.load(self.streams[part], number) for number in np.unique(train.recordings).tolist())
+        usual_shape = np.mean([level_and_shape(recording.mean)[1] for recording in recordings], axis=0)
         spectra = self._spectra(train, part, usual_shape)
         slides = self._cutter(spectra, part, 0.0, rng)(rng.integers(len(train), size=_STARTING_UNITS)).slides
         rows = slides[
@@ -138,7 +130,8 @@ class Pooled(System):
         scale, dictionary = self.scales[number], dictionaries(number)
         spectra, coder = self._spectra(unit, number, dictionary["usual_shape"]), _coder(dictionary)
         codes = coder.encode(*self._cutter(spectra, number, float(dictionary["level"]), None)(np.arange(1))[:3]).second
-        first, last = ((spectra.spans[0] + np.array([-1, 1]) * scale.grid.outside[-1]) / spectra.hop).astype(int)
+        times = spectra.spans[0] + np.array([-1, 1]) * scale.grid.outside[-1]
+        first, last = (times / spectra.hop).astype(int) + spectra.origins[0]
         atoms = (coder.whitener @ coder.first_atoms).T.reshape(-1, scale.width, len(scale.taps)).swapaxes(1, 2)
         about = "First-layer atoms of the last scale: time across, frequency up. The codes are the second layer's."
         return Picture(atoms[:36], about, spectra.frames[max(first, 0) : last + 1], "Mel bands", codes)

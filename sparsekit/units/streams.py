@@ -11,6 +11,7 @@ from sparsekit.errors import SparsekitError
 from sparsekit.features.framing import Framing
 from sparsekit.features.frontends import Fbank, FrontEnd, Mfcc, Plp
 from sparsekit.features.transforms import add_deltas, subtract_mean
+from sparsekit.io.long_arrays import Rows, lazily, map_rows
 
 
 @dataclass(frozen=True)
@@ -29,17 +30,19 @@ class Stream:
         framing = self.framing(rate)
         return (seconds * rate - (framing.length if framing.snip_edges else framing.shift) / 2) / framing.shift
 
-    def compute(self, samples: np.ndarray, rate: int) -> np.ndarray:
+    def compute(self, samples: Rows, rate: int) -> Rows:
         """The matrix to store. A recording shorter than a frame is mirrored to fill one, so that no unit is lost."""
         front_end = self.framing(rate)
         if len(samples) < front_end.length:
-            samples = np.pad(samples, (0, front_end.length - len(samples)), "symmetric" if len(samples) else "constant")
+            samples = np.pad(
+                samples[:], (0, front_end.length - len(samples)), "symmetric" if len(samples) else "constant"
+            )
         return self._features(front_end, samples)
 
-    def _features(self, front_end: Any, samples: np.ndarray) -> np.ndarray:
+    def _features(self, front_end: Any, samples: Rows) -> Rows:
         raise SparsekitError(f"the features '{self.name}' are your own, so they cannot be computed from audio")
 
-    def unpack(self, stored: np.ndarray, rate: int) -> np.ndarray:
+    def unpack(self, stored: Rows, rate: int) -> Rows:
         """From the stored matrix to a frame a row."""
         return stored
 
@@ -52,25 +55,30 @@ def _front_end(kind: Callable[..., Framing], rate: int, options: tuple[tuple[str
 class RawFrames(Stream):
     """Frames of samples. They overlap, so the samples are stored, in one column."""
 
-    def _features(self, front_end: Framing, samples: np.ndarray) -> np.ndarray:
-        return samples[:, None]
+    def _features(self, front_end: Framing, samples: Rows) -> Rows:
+        return map_rows(lambda block: block[:, None], samples)
 
-    def unpack(self, stored: np.ndarray, rate: int) -> np.ndarray:
-        return self.framing(rate).view(stored[:, 0])
+    def unpack(self, stored: Rows, rate: int) -> Rows:
+        framing = self.framing(rate)
+
+        def read(start: int, stop: int) -> np.ndarray:
+            return framing.view(stored[start * framing.shift : (stop - 1) * framing.shift + framing.length][:, 0])
+
+        return lazily(framing.whole_frames(len(stored)), read)
 
 
 class Cepstra(Stream):
     """Cepstra less the recording's mean, with deltas and accelerations."""
 
-    def _features(self, front_end: FrontEnd, samples: np.ndarray) -> np.ndarray:
-        return add_deltas(subtract_mean(front_end.compute(samples)))
+    def _features(self, front_end: FrontEnd, samples: Rows) -> Rows:
+        return add_deltas(subtract_mean(front_end.compute_rows(samples)))
 
 
 class LogMel(Stream):
     """Log mel bands less the recording's mean."""
 
-    def _features(self, front_end: FrontEnd, samples: np.ndarray) -> np.ndarray:
-        return subtract_mean(front_end.compute(samples))
+    def _features(self, front_end: FrontEnd, samples: Rows) -> Rows:
+        return subtract_mean(front_end.compute_rows(samples))
 
 
 class _PaddedFbank(Fbank):
@@ -83,8 +91,8 @@ class _PaddedFbank(Fbank):
 class MelEnergies(Stream):
     """Band energies, with a floor far below the last bit of 16-bit audio."""
 
-    def _features(self, front_end: FrontEnd, samples: np.ndarray) -> np.ndarray:
-        return front_end.compute(samples) + np.float32(0.01)
+    def _features(self, front_end: FrontEnd, samples: Rows) -> Rows:
+        return map_rows(lambda bands: bands + np.float32(0.01), front_end.compute_rows(samples))
 
 
 def mel_energy_stream(window: float, hop: float, bands: int) -> Stream:

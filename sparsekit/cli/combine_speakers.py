@@ -1,0 +1,30 @@
+"""Join files of speakers who were enrolled with one model.
+
+e.g.: sparsekit combine-speakers model.npz speakers.npz speakers.1.npz speakers.2.npz
+"""
+
+import os
+
+from sparsekit.cli._options import Args, Parser
+from sparsekit.errors import SparsekitError
+from sparsekit.speaker.model import Enrolment
+from sparsekit.speaker.storage import load_enrolment, load_model, save_enrolment
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.positional("model-in", "The model, from train-speaker-model")
+    parser.positional("speakers-out", "The new file")
+    parser.positional("speakers-in", "The files, from enrol-speakers", nargs="+")
+
+
+def run(args: Args) -> None:
+    if os.path.exists(args.speakers_out):  # a forgotten argument would otherwise overwrite the first input
+        raise SparsekitError(f"{args.speakers_out}: exists already; name a new file for the output, before the inputs")
+    model = load_model(args.model_in)
+    parts = [load_enrolment(path, model) for path in args.speakers_in]
+    homes: dict[str, str] = {}
+    for path, part in zip(args.speakers_in, parts, strict=True):
+        for speaker in part.speakers:
+            if homes.setdefault(speaker, path) != path:
+                raise SparsekitError(f"{path}: {speaker} is in {homes[speaker]} too; enrol them once, or rename one")
+    save_enrolment(args.speakers_out, Enrolment.joined(parts))
