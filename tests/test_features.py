@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from sparsekit.corpora.recordings import read_mono
 from sparsekit.features.frontends import Fbank, Mfcc, Plp
 from sparsekit.features.noise import add_noise
 from sparsekit.features.transforms import add_deltas, apply_cmvn, cmvn_stats
@@ -56,6 +57,25 @@ def test_each_front_end_s_own_options_equal_kaldi_s(same_as_kaldi, data, command
     same_as_kaldi(*command.split(), "--dither=0", f"scp:{data}/wav.scp")
 
 
+def exact_fbank(samples):
+    """In float64, frame by frame, with NumPy's FFT."""
+    front_end = Fbank()
+    frames = front_end.view(samples.astype(np.float64))
+    frames = frames - frames.mean(axis=1, keepdims=True)
+    frames -= 0.97 * np.hstack([frames[:, :1], frames[:, :-1]])
+    bands = np.abs(np.fft.rfft(frames * front_end.window, 512)) ** 2 @ front_end._triangles.T
+    return np.log(np.maximum(bands, np.finfo(np.float32).eps))
+
+
+@pytest.mark.parametrize("offset", [0, 40, -3000])
+def test_an_offset_costs_no_accuracy_even_where_nothing_else_is_left(offset):
+    noise = np.random.default_rng(0).normal(size=8000).round()
+    samples = (np.concatenate([noise * 300, noise * 0, noise, noise * 20]) + offset).astype(np.float32)
+    np.testing.assert_allclose(Fbank().compute(samples), exact_fbank(samples), atol=1e-3)
+    energies = np.maximum(400 * Fbank().view(samples.astype(np.float64)).var(axis=1), np.finfo(np.float32).eps)
+    np.testing.assert_allclose(Mfcc().compute(samples)[:, 0], np.log(energies), atol=1e-4)
+
+
 @pytest.mark.parametrize("kind", ["mfcc", "fbank", "plp"])
 def test_features_of_real_speech_equal_kaldi_s(kaldi, sparsekit, corpora, tmp_path, kind):
     files = sorted(corpora.glob("timit_sample/dr1-*/*.wav")) + sorted(corpora.glob("an4/wav/*/fash/*.wav"))
@@ -64,7 +84,11 @@ def test_features_of_real_speech_equal_kaldi_s(kaldi, sparsekit, corpora, tmp_pa
     sparsekit(f"compute-{kind}-feats", "scp:wav.scp", "ark:ours.ark")
     theirs, ours = (np.vstack([m for _, m in read_table(f"ark:{tmp_path / name}.ark")]) for name in ("theirs", "ours"))
     # In loud fricatives, float32 rounding in the lowest band puts Kaldi's own MFCCs up to 5e-3 from the exact ones.
-    assert np.mean(np.abs(ours - theirs) > 1e-3) <= (1e-3 if kind == "mfcc" else 0)
+    is_far = np.abs(ours - theirs) > 1e-3
+    assert is_far.mean() <= {"mfcc": 1e-3, "fbank": 1e-5, "plp": 0}[kind]
+    if kind == "fbank":  # so the exact values decide
+        exact = np.vstack([exact_fbank(read_mono(str(file), 16000)) for file in files])
+        assert np.abs(ours - exact).max() < min(6e-4, np.abs(theirs - exact).max())
     np.testing.assert_allclose(ours, theirs, atol=5e-3)
 
 

@@ -20,7 +20,11 @@ def main(extras: list[str]) -> int:
             return 0
         print(f"Installing sparsekit in {VENV}; this happens once and takes a minute or two.", flush=True)
         target = f".[{','.join(extras)}]" if extras else "."
-        commands = [[str(VENV / "bin" / "python"), "-m", "pip", "install", "--quiet", "--editable", target]]
+        python = str(VENV / "bin" / "python")
+        commands = [
+            [python, "-m", "pip", "install", "--quiet", "--editable", target],
+            [python, "-m", "compileall", "-q", "sparsekit"],  # where Python may not cache it, every start would pay
+        ]
         if not (VENV / "bin" / "pip").exists():
             commands.insert(0, [sys.executable, "-m", "venv", str(VENV)])
         for command in commands:

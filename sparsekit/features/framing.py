@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -34,12 +35,12 @@ class Framing:
                 "give --frame-length and --frame-shift in milliseconds"
             )
 
-    @property
+    @cached_property
     def length(self) -> int:
         """Samples in a frame."""
         return int(self.sample_frequency * 0.001 * self.frame_length)
 
-    @property
+    @cached_property
     def shift(self) -> int:
         """Samples from one frame to the next."""
         return int(self.sample_frequency * 0.001 * self.frame_shift)

@@ -1,21 +1,17 @@
-"""Mel band energies of frames, as Kaldi computes them.
+"""Mel band energies of frames, as Kaldi computes them."""
 
-Frames are columns here, so that every step is a long vector operation or a matrix product. The DFT is two small
-products, which BLAS runs faster than an FFT library runs one short transform after another.
-"""
-
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from sparsekit.errors import SparsekitError
+from sparsekit.features.band_dft import VECTOR_FRAMES, BandDft
 from sparsekit.features.framing import Framing
 
 EPSILON = np.finfo(np.float32).eps
-_BLOCK_VALUES = 120_000  # samples of the frames in hand; more would outgrow the cache, and fewer cost more calls
-_VECTOR_FRAMES = 16
+# A frame whose mean holds more of its energy than this would lose the rest to rounding, unless it is centred first.
+_FLAT_SHARE = np.float32(0.97)
 
 
 def mel(frequency: np.ndarray | float) -> np.ndarray:
@@ -115,57 +111,52 @@ class MelSpectrum(Framing):
         return np.pad(bands, ((0, 0), (0, 1)))
 
     @cached_property
-    def _factors(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The windowed DFT of sample n = inner * a + b as a sum over a, then over b; and the bands of its rows.
-
-        Bin k = k1 + outer * k2. The signal is real, so k1 runs only to outer / 2 and the other bins are mirrors.
-        """
-        size = self.dft_size
-        inner = max(divisor for divisor in range(1, math.isqrt(size) + 1) if size % divisor == 0)
-        outer, used = size // inner, -(-self.length // inner)
-        k1, b = np.arange(outer // 2 + 1), np.arange(inner)
-        over_a = np.exp(-2j * np.pi * np.outer(k1, np.arange(used)) / outer)
-        window = np.pad(self.window, (0, used * inner - self.length)).reshape(used, inner).T
-        first = np.stack([over_a.real, over_a.imag], axis=1).reshape(-1, used) * window[:, None, :]
-        bins = k1[:, None] + outer * b
-        over_b = np.exp(-2j * np.pi * bins[:, :, None] * b / size)
-        second = np.block([[over_b.real, -over_b.imag], [over_b.imag, over_b.real]])
-        folded = np.minimum(bins, size - bins).ravel()
-        bands = self._triangles[:, folded] / np.bincount(folded)[folded]
-        return np.ascontiguousarray(first, np.float32), second.astype(np.float32), bands.astype(np.float32, order="C")
+    def _dft(self) -> BandDft:
+        return BandDft(self.window, self.dft_size, self._triangles)
 
     def band_energies(self, samples: np.ndarray, *, power: bool = True) -> tuple[np.ndarray, np.ndarray]:
-        """Return the bands (num_mel_bins, T) and log energies (T,) of the whole frames, padded to whole vectors."""
-        first, second, triangles = self._factors
-        inner, half_bins, used = first.shape
-        length, shift = self.length, self.shift
-        count = -(-self.whole_frames(len(samples)) // _VECTOR_FRAMES) * _VECTOR_FRAMES
-        spanned = -(-length // shift)
-        hops = np.zeros((count + spanned, shift), np.float32)
-        hops.ravel()[: len(samples)] = samples[: hops.size]
-        bands, energies = np.empty((self.num_mel_bins, count), np.float32), np.empty(count, np.float32)
-        blocks = max(1, round(count * length / _BLOCK_VALUES))
-        step = max(1, -(-count // (blocks * _VECTOR_FRAMES))) * _VECTOR_FRAMES
-        for start in range(0, count, step):
-            width = min(step, count - start)
-            columns = np.ascontiguousarray(hops[start : start + width + spanned].T)
-            frames = np.concatenate([columns[: length - hop * shift, hop : hop + width] for hop in range(spanned)])
-            emphasised = np.empty((used * inner, width), np.float32)
-            emphasised[length:] = 0
-            energies[start : start + width] = self._condition(frames, emphasised[:length])
-            partial = np.empty((half_bins, inner, width), np.float32)
-            np.matmul(first, emphasised.reshape(used, inner, width).swapaxes(0, 1), out=partial.swapaxes(0, 1))
-            parts = (second @ partial.reshape(-1, 2 * inner, width)).reshape(-1, 2, inner, width)
-            spectrum = np.einsum("kpbt,kpbt->kbt", parts, parts).reshape(-1, width)
-            np.matmul(triangles, spectrum if power else np.sqrt(spectrum), out=bands[:, start : start + width])
+        """Return the bands (num_mel_bins, T) and log energies (T,) of the whole frames, padded to whole vectors.
+
+        Frames overlap, so the signal is pre-emphasised once, and the DFT takes out each frame's mean.
+        """
+        length, shift, samples = self.length, self.shift, np.ascontiguousarray(samples, np.float32)
+        raw, spanned = self.view(samples), -(-length // shift)
+        count = -(-len(raw) // VECTOR_FRAMES) * VECTOR_FRAMES
+        offsets, firsts, energies = np.zeros((3, count), np.float32)
+        means, energies[: len(raw)], is_flat = self._moments(raw)
+        kept = np.float32(1 - self.preemphasis_coefficient)  # of a constant, and so of a mean and of a first sample
+        offsets[: len(raw)], firsts[: len(raw)] = np.where(is_flat, 0, kept * means), kept * raw[:, 0]
+        hops = np.empty((count + spanned, shift), np.float32)
+        self._emphasise(samples[: hops.size], hops.ravel()[: len(samples)])
+        hops.ravel()[len(samples) :] = 0
+
+        def fill(which: slice, frames: np.ndarray) -> None:
+            width = frames.shape[1]
+            columns = np.ascontiguousarray(hops[which.start : which.start + width + spanned].T)
+            np.concatenate([columns[: length - hop * shift, hop : hop + width] for hop in range(spanned)], out=frames)
+            frames[0] = firsts[which]
+            if len(flat := is_flat[which].nonzero()[0]):
+                centred = raw[which][flat] - raw[which][flat].mean(axis=1, keepdims=True)
+                frames[:, flat] = self._emphasise(centred, np.empty_like(centred)).T
+                energies[which][flat] = np.vecdot(centred, centred)
+            if not self.raw_energy:
+                windowed = (frames - offsets[which]) * self.window[:, None].astype(np.float32)
+                energies[which] = np.einsum("nt,nt->t", windowed, windowed)
+
+        bands = self._dft(fill, offsets, power=power)
         return bands, np.log(np.maximum(energies, max(EPSILON, np.float32(self.energy_floor))))
 
-    def _condition(self, frames: np.ndarray, emphasised: np.ndarray) -> np.ndarray:
-        """Remove the mean, write the pre-emphasised frames, and return each frame's energy."""
-        if self.remove_dc_offset:
-            frames -= frames.sum(axis=0) / np.float32(self.length)
-        np.multiply(frames[:-1], np.float32(-self.preemphasis_coefficient), out=emphasised[1:])
-        np.multiply(frames[0], np.float32(-self.preemphasis_coefficient), out=emphasised[0])
-        emphasised += frames
-        measured = frames if self.raw_energy else emphasised * self.window[:, None].astype(np.float32)
-        return np.einsum("nt,nt->t", measured, measured)
+    def _moments(self, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each frame's mean, its energy about that, and whether it is flat."""
+        squares = np.vecdot(frames, frames)
+        sums = np.vecdot(frames, np.full(self.length, self.remove_dc_offset, np.float32))
+        means = sums / np.float32(self.length)
+        return means, squares - sums * means, sums * means > _FLAT_SHARE * squares
+
+    def _emphasise(self, samples: np.ndarray, out: np.ndarray) -> np.ndarray:
+        """Along the last axis. The first sample stands in for the one before it."""
+        factor = np.float32(-self.preemphasis_coefficient)
+        np.multiply(samples[..., :-1], factor, out=out[..., 1:])
+        np.multiply(samples[..., :1], factor, out=out[..., :1])
+        out += samples
+        return out

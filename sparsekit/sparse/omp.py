@@ -7,6 +7,7 @@ import numba
 import numpy as np
 from numba import njit
 
+from sparsekit.sparse.aligned import aligned_rows
 from sparsekit.sparse.orthonormal import check_coding
 
 _EPSILON = float(np.finfo(np.float64).eps)
@@ -82,13 +83,6 @@ def _pursue(grams: np.ndarray, correlations: np.ndarray, energies: np.ndarray, b
             code[order[step]] = gains[step] = gain / basis[step, step]
 
 
-def _aligned_zeros(rows: int, columns: int) -> np.ndarray:
-    """Rows of whole vectors that start on cache lines, which are read half as fast again."""
-    width = -(-columns // _VECTOR) * _VECTOR
-    memory = np.zeros(rows * width + _VECTOR)
-    return memory[-memory.ctypes.data % 64 // 8 :][: rows * width].reshape(rows, width)
-
-
 def omp(frames: np.ndarray, atoms: np.ndarray, sparsity: int) -> np.ndarray:
     """Codes (T, K) with at most `sparsity` non-zeros, in float64. Quiet frames code as loud ones do.
 
@@ -99,13 +93,12 @@ def omp(frames: np.ndarray, atoms: np.ndarray, sparsity: int) -> np.ndarray:
     is_shared = atoms.ndim == 2
     grams = (atoms @ atoms.T)[None] if is_shared else atoms @ atoms.swapaxes(1, 2)
     codes = frames @ atoms.T if is_shared else np.einsum("tkd,td->tk", atoms, frames, order="C")
-    energies = np.einsum("td,td->t", frames, frames)
+    energies, width = np.einsum("td,td->t", frames, frames), -(-codes.shape[1] // _VECTOR) * _VECTOR
 
     def code_block(start: int) -> None:
-        rows = slice(start, start + _BLOCK_FRAMES)
-        _pursue(
-            grams if is_shared else grams[rows], codes[rows], energies[rows], _aligned_zeros(sparsity, codes.shape[1])
-        )
+        rows, basis = slice(start, start + _BLOCK_FRAMES), aligned_rows(sparsity, width, np.float64)
+        basis[:] = 0
+        _pursue(grams if is_shared else grams[rows], codes[rows], energies[rows], basis)
 
     with ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS) as pool:  # type: ignore[attr-defined]
         list(pool.map(code_block, range(0, len(frames), _BLOCK_FRAMES)))
