@@ -58,22 +58,28 @@ class DiagGmm:
         columns = [self.log_densities_at(self.centre), means / self.variances, -0.5 / self.variances]
         return np.column_stack(columns).astype(dtype)
 
-    def expanded_blocks(self, frames: np.ndarray) -> Iterator[np.ndarray]:
-        """Yield cache-sized blocks of rows [1, y, y^2], where y is a frame less `centre`."""
-        if len(frames) and frames.shape[1] != self.dim:
+    @property
+    def block_frames(self) -> int:
+        """As many frames as the cache holds the work of."""
+        return max(MIN_BLOCK_FRAMES, BLOCK_VALUES // max(self.projection.shape))
+
+    def expanded(self, frames: np.ndarray) -> np.ndarray:
+        """Rows [1, y, y^2], where y is a frame less `centre`."""
+        if frames.shape[1] != self.dim:
             raise SparsekitError(
                 f"the features have {frames.shape[1]} values a frame, but the mixture was trained on {self.dim}; "
                 "use the front end that it was trained with"
             )
-        step = max(MIN_BLOCK_FRAMES, BLOCK_VALUES // max(self.projection.shape))
-        for start in range(0, len(frames), step):
-            block = frames[start : start + step]
-            expanded = np.empty((len(block), 2 * self.dim + 1), self.projection.dtype)
-            centred = np.subtract(block, self.centre, dtype=np.result_type(block, expanded))
-            expanded[:, 0] = 1
-            expanded[:, 1 : self.dim + 1] = centred
-            expanded[:, self.dim + 1 :] = centred * centred
-            yield expanded
+        expanded = np.empty((len(frames), 2 * self.dim + 1), self.projection.dtype)
+        centred = np.subtract(frames, self.centre, dtype=np.result_type(frames, expanded))
+        expanded[:, 0] = 1
+        expanded[:, 1 : self.dim + 1] = centred
+        expanded[:, self.dim + 1 :] = centred * centred
+        return expanded
+
+    def expanded_blocks(self, frames: np.ndarray) -> Iterator[np.ndarray]:
+        step = self.block_frames
+        return (self.expanded(frames[start : start + step]) for start in range(0, len(frames), step))
 
     def relative_densities(
         self, expanded: np.ndarray, selection: np.ndarray | None = None

@@ -1,13 +1,14 @@
 """Sufficient statistics of a diagonal mixture, which jobs gather apart and then add."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from sparsekit.errors import SparsekitError
 from sparsekit.gmm.diag import DiagGmm
-from sparsekit.io.long_arrays import Rows, row_blocks
+from sparsekit.io.long_arrays import Rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +29,8 @@ class Accumulator:
     No block spans two utterances, so the float32 products are the same however utterances are shared among jobs.
     """
 
-    def __init__(self, gmm: DiagGmm) -> None:
-        self.gmm = gmm
+    def __init__(self, gmm: DiagGmm, map_blocks: Callable[..., Iterable[Any]] = map) -> None:
+        self.gmm, self._map_blocks = gmm, map_blocks
         self.log_likelihood = 0.0
         self._moments = np.zeros(gmm.projection.shape)
 
@@ -41,15 +42,19 @@ class Accumulator:
         size = self.gmm.num_components
         if selection is not None and not (selection.size and 0 <= selection.min() <= selection.max() < size):
             raise SparsekitError(f"selects components outside the mixture's {size}; select again with this mixture")
-        rows = slice(0, 0)
-        for expanded in (each for block in row_blocks(frames) for each in self.gmm.expanded_blocks(block)):
-            rows = slice(rows.stop, rows.stop + len(expanded))
-            chosen = None if selection is None else selection[rows]
+        step = self.gmm.block_frames
+
+        def sums_from(start: int) -> tuple[np.ndarray, float]:
+            rows = slice(start, start + step)
+            expanded, chosen = self.gmm.expanded(frames[rows]), None if selection is None else selection[rows]
             densities, totals, log_likelihoods = self.gmm.relative_densities(expanded, chosen)
             shares = 1 if weights is None else weights[rows]
             expanded *= (shares / totals)[:, None]  # cheaper than normalising the densities, which outnumber these
-            self._moments += densities @ expanded
-            self.log_likelihood += float((shares * log_likelihoods).sum(dtype=np.float64))
+            return densities @ expanded, float((shares * log_likelihoods).sum(dtype=np.float64))
+
+        for moments, log_likelihood in self._map_blocks(sums_from, range(0, len(frames), step)):
+            self._moments += moments
+            self.log_likelihood += log_likelihood
 
     def stats(self) -> GmmStats:
         counts, first, second = np.split(self._moments, [1, self.gmm.dim + 1], axis=1)

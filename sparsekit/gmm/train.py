@@ -1,13 +1,15 @@
 """Maximum-likelihood training of a diagonal mixture: the M-step, splitting, and growth from one Gaussian."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sparsekit.errors import SparsekitError
 from sparsekit.gmm.diag import DiagGmm
-from sparsekit.gmm.stats import Accumulator, GmmStats, accumulate
+from sparsekit.gmm.stats import Accumulator, GmmStats
+from sparsekit.gmm.threads import block_threads
 
 CONSTANT_COLUMN_VARIANCE = 1e-6
 SPLIT_DEVIATIONS = 0.2
@@ -18,6 +20,8 @@ LARGE_MIXTURE = 16
 GROWTH_FRAMES_PER_COMPONENT = 100
 MIN_GROWTH_FRAMES = 5000
 OVER_RELAXATION = 1.8  # below 2, or the steps would not converge
+
+EStep = Callable[[DiagGmm, np.ndarray], Accumulator]
 
 
 @dataclass(frozen=True)
@@ -121,11 +125,23 @@ def train_gmm(
         raise SparsekitError("there are no frames to train a mixture on; check that the features are not empty")
     if not np.isfinite(frames).all():
         raise SparsekitError("the frames hold NaN or infinite values; compute the features again")
-    rng = np.random.default_rng(seed)
+    with block_threads() as map_blocks:
+
+        def expect(gmm: DiagGmm, frames: np.ndarray) -> Accumulator:
+            accumulator = Accumulator(gmm, map_blocks)
+            accumulator.add(frames)
+            return accumulator
+
+        return _train(frames, num_components, num_iters, update, expect, np.random.default_rng(seed))
+
+
+def _train(
+    frames: np.ndarray, num_components: int, num_iters: int, update: MStep, expect: EStep, rng: np.random.Generator
+) -> DiagGmm:
     grow = replace(update, min_gaussian_occupancy=SCALE_FREE.min_gaussian_occupancy, remove_low_count_gaussians=False)
     mean = frames.mean(axis=0, dtype=np.float64, keepdims=True)
     gmm = DiagGmm(np.ones(1), mean, np.ones_like(mean))
-    stats = accumulate(gmm, [frames])
+    stats = expect(gmm, frames).stats()
     floor = update.floor(stats)
     gmm = grow(gmm, stats, floor=floor)
     order, used = rng.permutation(len(frames)), 0
@@ -134,24 +150,24 @@ def train_gmm(
         grown = math.ceil(gmm.num_components * (math.sqrt(2) if is_large else 2))
         gmm = split(gmm, min(grown, num_components), rng, by_breadth=is_large)
         size = min(len(frames), max(MIN_GROWTH_FRAMES, GROWTH_FRAMES_PER_COMPONENT * gmm.num_components))
-        for _ in range(
-            PASSES_PER_DOUBLING // (2 if is_large else 1)
-        ):  # a fresh sample each pass, so that none is overfitted
+        for _ in range(PASSES_PER_DOUBLING // (2 if is_large else 1)):
+            # A fresh sample each pass, so that none is overfitted.
             sample = frames[order.take(np.arange(used, used + size), mode="wrap")]
-            gmm, used = grow(gmm, accumulate(gmm, [sample]), floor=floor), (used + size) % len(frames)
-    gmm = _over_relaxed_em(gmm, frames, num_iters - 1, grow, floor)
-    return update(gmm, accumulate(gmm, [frames]), floor=floor) if num_iters else gmm
+            gmm, used = grow(gmm, expect(gmm, sample).stats(), floor=floor), (used + size) % len(frames)
+    gmm = _over_relaxed_em(gmm, frames, num_iters - 1, grow, expect, floor)
+    return update(gmm, expect(gmm, frames).stats(), floor=floor) if num_iters else gmm
 
 
-def _over_relaxed_em(gmm: DiagGmm, frames: np.ndarray, num_iters: int, update: MStep, floor: np.ndarray) -> DiagGmm:
+def _over_relaxed_em(
+    gmm: DiagGmm, frames: np.ndarray, num_iters: int, update: MStep, expect: EStep, floor: np.ndarray
+) -> DiagGmm:
     """EM whose steps are stretched, which halves the passes.
 
     A stretched step that lowers the likelihood is taken back, and the plain step stands.
     """
     plain, best = gmm, -np.inf
     for _ in range(num_iters):
-        accumulator = Accumulator(gmm)
-        accumulator.add(frames)
+        accumulator = expect(gmm, frames)
         if accumulator.log_likelihood < best and gmm is not plain:
             gmm = plain
             continue
