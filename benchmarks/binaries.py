@@ -1,9 +1,12 @@
-"""Every binary as a whole process, at each size. The steps of the recipes are timed by `stages`."""
+"""The binaries as whole processes, at each size.
+
+The recipes' own steps are timed by `stages`. Left out are those that need a network, a cluster or PyTorch.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from harness import AN4, LONG, SIZES, TENFOLD, Bench, Growth, time_commands
+from harness import AN4, LONG, ONE_FILE, SIZES, TENFOLD, Bench, Growth, time_commands
 from sizes import make_sizes
 
 SEVERAL_SPEAKERS = (AN4, TENFOLD, LONG)
@@ -44,15 +47,16 @@ CASES = (
     Case("make-speaker-folds cut folds", SEVERAL_SPEAKERS),
     Case("prepare-data cut utterances"),
     Case("prepare-units --ctm=words.ctm --classes=eset utterances units", SEVERAL_SPEAKERS),
-    Case("align-data --lexicon=lexicon.txt utterances aligned.ctm"),
-    Case("compare-ctm words.ctm words.ctm"),
-    learner("train-unit-model units fused.npz"),
+    Case("train-aligner --lexicon=lexicon.txt utterances aligner.npz"),
+    Case(f"align-data --model={TRAINED}/aligner.npz --lexicon=lexicon.txt utterances aligned.ctm"),
+    Case("compare-ctm words.ctm aligned.ctm"),
+    learner("train-unit-model --calibrate=false units fused.npz"),
     Case(f"classify-units --segments=words {TRAINED}/fused.npz scp:whole/wav.scp labels"),
     Case(
         "export-class-codes --class=B --segments=words ../pca.npz scp:whole/wav.scp ark:/dev/null",
         before="test -e ../pca.npz || sparsekit train-unit-model --system=pca --calibrate=false units ../pca.npz",
     ),
-    learner("train-sparse-extractor cut phones.ctm extractor.npz"),
+    learner("train-sparse-extractor --epochs=2 cut phones.ctm extractor.npz"),
     Case(f"make-sparse-feats {TRAINED}/extractor.npz whole sparse"),
     Case("compress-audio scp:whole/wav.scp ark:compressed.ark"),
     Case("decompress-audio ark:compressed.ark ark:/dev/null"),
@@ -70,9 +74,18 @@ CASES = (
     Case("make-speaker-trials cut sets", SEVERAL_SPEAKERS),
     learner("train-speaker-model sets/background speaker.npz"),
     Case(f"enrol-speakers {TRAINED}/speaker.npz enrolled.npz whole", streams=False),
+    Case(f"combine-speakers {TRAINED}/speaker.npz all.npz enrolled.npz", streams=False, before="rm -f all.npz"),
     Case(f"verify-speakers --output=scores {TRAINED}/speaker.npz {TRAINED}/enrolled.npz whole"),
-    Case("compute-eer marked", before="""awk '{ print $3, NR % 9 == 1 ? "target" : "nontarget" }' scores >marked"""),
-    Case("compute-min-dcf marked"),
+    Case(
+        "compute-eer marked",
+        streams=False,
+        before="""awk '{ print $3, NR % 9 == 1 ? "target" : "nontarget" }' scores >marked""",
+    ),
+    Case("compute-min-dcf marked", streams=False),
+    Case("list-codecs all", (ONE_FILE,)),
+    Case("recipe eset written", (ONE_FILE,), before="rm -rf written"),
+    Case("run-local job.log true", (ONE_FILE,)),
+    Case("make-demo-corpus demo", (ONE_FILE,)),
 )
 
 

@@ -1,12 +1,12 @@
 """Each estimator's fitting and use, at each size. Run as a script, it times one of them in a process of its own.
 
-Memory is the whole process's, with the input. Each is fitted on AN4 to be used at the other sizes.
+Memory is the whole process's, with the input.
 """
 
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from harness import AN4, ONE_FILE, Bench, Growth, time_call, time_commands
@@ -20,6 +20,7 @@ from sparsekit.features.transforms import add_deltas
 from sparsekit.io.audio import to_pcm16
 from sparsekit.io.datadir_checks import load_data_dir
 
+_FEW = 200
 Input = tuple[Any, Any]
 
 
@@ -43,41 +44,42 @@ def frames(folder: Path) -> Input:
     return np.concatenate(matrices), list(map(len, matrices))
 
 
-# For each estimator: its input, its settings, and the method that uses it.
-ESTIMATORS: dict[str, tuple[Callable[[Path], Input], dict[str, Any], str]] = {
-    "UnitClassifier": (clips, {"calibrate": False}, "predict"),
-    "PooledCodes": (clips, {}, "transform"),
-    "SparseFrameFeatures": (recordings, {"epochs": 1}, "transform"),
-    "DictionaryCoder": (frames, {"n_atoms": 128, "sparsity": 8}, "transform"),
-    "LeftToRightHMM": (frames, {}, "score"),
+class Case(NamedTuple):
+    read: Callable[[Path], Input]
+    settings: dict[str, Any]
+    use: str
+
+
+CASES = {
+    "UnitClassifier": Case(clips, {"calibrate": False}, "predict"),
+    "PooledCodes": Case(clips, {}, "transform"),
+    "SparseFrameFeatures": Case(recordings, {"epochs": 1}, "transform"),
+    "DictionaryCoder": Case(frames, {"n_atoms": 64, "sparsity": 8}, "transform"),
+    "LeftToRightHMM": Case(frames, {}, "score"),
 }
 
 
-def time_here(name: str, method: str, folder: Path) -> float:
-    read, settings, _ = ESTIMATORS[name]
-    estimator, (samples, labels) = getattr(sparsekit, name)(**settings), read(folder)
-    if method != "fit":  # a few samples make a model that costs as much to use
-        few, their_labels = read(folder.with_name(AN4))
-        short = {"settings": {"max_updates": 5}} if read is clips else {}
-        estimator.set_params(**short).fit(
-            few if read is frames else few[:90], their_labels[: None if read is frames else 90]
-        )
-    arguments = (samples, labels) if method in ("fit", "score") else (samples,)
+def time_here(name: str, method: str) -> float:
+    """Time a method on the size whose folder this is."""
+    case = CASES[name]
+    estimator = getattr(sparsekit, name)(**case.settings)
+    if method != "fit":  # a model of a few samples costs as much to use as any
+        samples, labels = case.read(Path("..", AN4))
+        estimator.fit(samples[:_FEW], None if case.read is frames else labels[:_FEW])
+    arguments = case.read(Path())[: 2 if method in ("fit", "score") else 1]
     return time_call(lambda: getattr(estimator, method)(*arguments), repeats=1).seconds
 
 
 def measure(bench: Bench) -> Iterator[Growth]:
     folders = make_sizes(bench)
-    for name, (_, _, use) in ESTIMATORS.items():
-        for method in filter(lambda method: bench.wants(f"{name}.{method}"), ("fit", use)):
-            timings = {}
-            for size, folder in folders.items():
-                if (size, method) != (ONE_FILE, "fit"):
-                    command = f"'{sys.executable}' '{Path(__file__).resolve()}' {name} {method} >seconds"
-                    timing = time_commands(command, cwd=folder, repeats=1)
-                    timings[size] = timing._replace(seconds=float((folder / "seconds").read_text()))
-            yield Growth(f"`{name}.{method}`", timings)
+    for name, method in ((name, method) for name, case in CASES.items() for method in ("fit", case.use)):
+        if bench.wants(job := f"`{name}.{method}`"):
+            command, timings = f"'{sys.executable}' '{Path(__file__).resolve()}' {name} {method} >seconds", {}
+            for size in folders.keys() - ({ONE_FILE} if method == "fit" else set()):
+                timing = time_commands(command, cwd=folders[size], repeats=1)
+                timings[size] = timing._replace(seconds=float((folders[size] / "seconds").read_text()))
+            yield Growth(job, timings)
 
 
 if __name__ == "__main__":
-    print(time_here(sys.argv[1], sys.argv[2], Path.cwd()))
+    print(time_here(sys.argv[1], sys.argv[2]))

@@ -18,7 +18,7 @@ from harness import AN4, SIZES, TENFOLD, Bench, Growth, Row, Timing, time_call
 
 PEER_MODULES = ("features", "archives", "gmm", "pursuit", "hmm", "codec", "labelling")
 GROWTH_MODULES = ("binaries", "stages", "estimators")
-MODULES = (*PEER_MODULES, "full_size", *GROWTH_MODULES)
+MODULES = (*PEER_MODULES, "full_size", "slow_rows", *GROWTH_MODULES)
 STREAMING_MEGABYTES = 500
 MOST_GROWTH = 13  # in time, for ten times the input; the rest is noise and caches
 _PEER_HEADING = "| Job | sparsekit | Peer | Ratio | Of product rate | Checked |"

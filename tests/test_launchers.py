@@ -3,7 +3,7 @@ import signal
 import subprocess
 
 import pytest
-from conftest import wait_until
+from conftest import ROOT, run_command, wait_until
 
 
 @pytest.fixture(params=["run-local", "run-slurm"])
@@ -76,3 +76,17 @@ def test_a_job_that_slurm_ends_is_reported_as_failed(sparsekit, slurm):
 
 def test_slurm_s_refusal_is_passed_on(sparsekit, slurm):
     assert "Slurm refused" in sparsekit("run-slurm", "--mem", "999T", "a.log", "true", ok=False).stderr
+
+
+def test_a_recipe_refuses_a_path_that_kaldi_s_launchers_would_give_to_a_shell(tmp_path):
+    for work in ("my work", "a;b", "it's"):
+        result = run_command(
+            ROOT / "egs/eset/run.sh", "--cmd", "utils/run.pl --mem 1G", "--work", tmp_path / work, ok=False
+        )
+        assert "pass a plainer --work" in result.stderr
+
+
+def test_a_step_with_more_jobs_than_nj_is_launched_in_turns(tmp_path):
+    script = 'recipe=. train_cmd=echo; . "$0"; nj=2 exp=exp; launch step 5 true'
+    lines = run_command("bash", "-euc", script, ROOT / "utils/recipe.sh").stdout.splitlines()
+    assert [line.split()[0] for line in lines] == ["JOB=1:2", "JOB=3:4", "JOB=5:5"]

@@ -35,7 +35,7 @@ absolute() {
 
 # start_run PIPELINE "$@": check the options, lock the work folder, and set $exp.
 start_run() {
-  local name
+  local name special='[[:space:]"'\''`$;&()<>\]'
   pipeline=$1
   [ $# -eq 1 ] || die "'$2' is not an option; quote a list, as in --systems \"a b\""
   for name in stage stop_stage nj seed; do
@@ -52,6 +52,8 @@ start_run() {
   case $work in
     *JOB* | *'|'*) die "$work holds 'JOB' or '|', which Kaldi's launchers and tables rewrite; pass another --work" ;;
   esac
+  [[ ${cmd%% *} != *.pl || ! $work =~ $special ]] ||
+    die "${cmd%% *} gives its log's path to a shell unquoted, which would misread $work; pass a plainer --work"
   exp=$work/exp
   # Removed as soon as a stage starts, so that a run that fails leaves none.
   run_results=("$exp/results.tsv" "$exp/report.html" "$exp/results_$pipeline.tsv" "$exp/report_$pipeline.html")
@@ -109,10 +111,10 @@ end_stage() {
   open_stage=
 }
 
-# launch NAME JOBS COMMAND...: run the command as jobs 1 to JOBS through $cmd, with JOB replaced by the number and
-# logs in exp/log/NAME.JOB.log. Launchers hand their words to a shell, so each is quoted to arrive as it is.
+# launch NAME JOBS COMMAND...: run the command as jobs 1 to JOBS through $cmd, $nj at a time, with JOB replaced by
+# the number and logs in exp/log/NAME.JOB.log. Launchers hand their words to a shell, so each is quoted.
 launch() {
-  local name=$1 jobs=$2 word words=() plain='^[A-Za-z0-9_./:,=+@%-]+$'
+  local name=$1 jobs=$2 first last word words=() plain='^[A-Za-z0-9_./:,=+@%-]+$'
   local escapes='s/\\/\\\\/g; s/ /\\x20/g; s/'\''/\\x27/g'
   shift 2
   for word in "$@"; do
@@ -122,8 +124,11 @@ launch() {
     fi
     words+=("$word")
   done
-  # shellcheck disable=SC2086 # $cmd holds a launcher and its options
-  $cmd "JOB=1:$jobs" "$exp/log/$name.JOB.log" env "${one_thread[@]}" "${words[@]}"
+  for ((first = 1; first <= jobs; first += nj)); do
+    last=$((first + nj - 1 < jobs ? first + nj - 1 : jobs))
+    # shellcheck disable=SC2086 # $cmd holds a launcher and its options
+    $cmd "JOB=$first:$last" "$exp/log/$name.JOB.log" env "${one_thread[@]}" "${words[@]}"
+  done
 }
 
 # prepare_utterances DEMO_KIND DIR [OPTION]...: make DIR, with one entry an utterance, from $corpus.

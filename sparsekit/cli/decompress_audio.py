@@ -24,12 +24,12 @@ def add_arguments(parser: Parser) -> None:
 def run(args: Args) -> None:
     source, target = args.compressed_in, args.wav_out
     if are_tables(source, target):
-        expect_long_job()
         tally = Tally()
         with TableWriter(target, write_decoded) as writer:
             for key, stored in progress(read_table(source, CompressedAudio.read)):
                 writer[key] = stored
                 tally.written += 1
+                expect_long_job()  # if there is a second entry
             tally.check(source)
     else:
         stored = read_object(source, CompressedAudio.read)
