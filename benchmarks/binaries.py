@@ -20,6 +20,7 @@ class Case(NamedTuple):
     sizes: tuple[str, ...] = SIZES
     streams: bool = True
     before: str = ""
+    note: str = ""
 
 
 def learner(command: str) -> Case:
@@ -35,7 +36,9 @@ CASES = (
     Case("apply-cmvn --norm-vars ark:cmvn.ark ark:deltas.ark ark:/dev/null"),
     Case("compute-vad scp:mfcc.scp ark:/dev/null"),
     Case("paste-feats ark:mfcc.ark ark:deltas.ark ark:/dev/null"),
-    Case("copy-feats --compress ark:deltas.ark ark:/dev/null"),
+    Case("copy-feats --compress ark:deltas.ark ark:/dev/null", note=" to compressed"),
+    Case("copy-feats ark:mfcc.ark ark,t:mfcc.txt", note=" to text"),
+    Case("copy-feats ark:mfcc.txt ark:/dev/null", note=" from text"),
     Case("extract-frames scp:whole/wav.scp ark:/dev/null"),
     Case("extract-segments scp:whole/wav.scp words ark:/dev/null"),
     Case("wav-copy scp:whole/wav.scp ark:/dev/null"),
@@ -92,11 +95,11 @@ CASES = (
 def measure(bench: Bench) -> Iterator[Growth]:
     folders = make_sizes(bench)
     for case in CASES:
-        name, timings = case.command.split()[0], {}
+        name, timings = f"`{case.command.split()[0]}`{case.note}", {}
         # AN4 goes first, since the others read its models.
         for size in sorted(set(case.sizes) & folders.keys(), key=lambda size: size != AN4) if bench.wants(name) else ():
             if case.before:
                 time_commands(case.before, cwd=folders[size], repeats=1)
             timings[size] = time_commands(f"sparsekit {case.command}", cwd=folders[size], repeats=1)
         if timings:
-            yield Growth(f"`{name}`", timings, case.streams)
+            yield Growth(name, timings, case.streams)

@@ -1,11 +1,13 @@
 """Recordings too long to hold stay on disk, and give what they would give in memory."""
 
+import struct
 import tracemalloc
 from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
+from conftest import run_command
 
 from sparsekit.cli._main import main
 from sparsekit.corpora import recordings
@@ -69,6 +71,7 @@ def shrink(monkeypatch):
         "paste-feats --length-tolerance=999 scp:mfcc.scp scp:range.scp",
         "copy-feats scp:range.scp",
         "copy-feats scp:piped.scp",
+        "copy-feats ark:text.ark",
         *(f"copy-feats --compress --compression-method={method} ark:mfcc.ark" for method in (1, 3, 5, 6)),
         "extract-supervectors ubm scp:mfcc.scp",
     ],
@@ -76,6 +79,7 @@ def shrink(monkeypatch):
 def test_a_binary_gives_for_a_long_recording_what_it_gives_in_memory(command, shrink):
     run("compute-cmvn-stats scp:mfcc.scp ark:cmvn.ark")
     run("gmm-global-init-from-feats --num-gauss=2 --num-iters=1 scp:mfcc.scp ubm")
+    run("copy-feats scp:mfcc.scp ark,t:text.ark")
     Path("range.scp").write_text("talk mfcc.ark:5[7:900,1:11]\n")
     Path("piped.scp").write_text("talk tail -c +6 mfcc.ark |\n")
     run(f"{command} ark:held.ark")
@@ -103,6 +107,17 @@ def test_a_long_matrix_that_was_cut_short_is_an_error_and_leaves_no_output(sourc
     shrink()
     assert main(["copy-feats", source, "ark:out.ark"]) == 1
     assert "cut short" in caplog.text + capsys.readouterr().err and not Path("out.ark").exists()
+
+
+def test_more_long_matrices_than_the_usual_limit_of_open_files_can_wait_their_turn():
+    rows = long_arrays.MOST_HELD_VALUES + 1
+    with open("long.ark", "wb") as archive:  # holes, which take no space and read as zeros
+        for number in range(40):
+            archive.write(b"%d \0BFM " % number + struct.pack("<bibi", 4, rows, 4, 1))
+            archive.truncate(archive.seek(4 * rows, 1))
+    Path("last.ark").write_text("39 [ 1 ]\n")
+    command = f"ulimit -Sn 30; sparsekit paste-feats --length-tolerance={rows} ark:last.ark ark:long.ark ark,t:-"
+    assert run_command("bash", "-c", command).stdout.split() == ["39", "[", "1", "0", "]"]
 
 
 def test_ranges_of_one_matrix_read_it_once():

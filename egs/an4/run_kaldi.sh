@@ -45,7 +45,6 @@ lang=$sets/lang
 mfcc_conf=$recipe/conf/mfcc.conf
 # Each fold is a job.
 folds=4
-[ "$nj" -ge $folds ] || cmd="$cmd --max-jobs-run $nj"
 
 # Triphones start from monophones, and the extractor learns from the MFCC triphones.
 models=mono

@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import resource
 import signal
 import sys
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ from sparsekit import __version__
 from sparsekit.errors import SparsekitError
 
 _FOLDER = os.path.dirname(__file__)
+_OPEN_FILES = 10_240  # the most that macOS grants
 
 
 def binaries() -> list[str]:
@@ -55,6 +57,13 @@ def _run(name: str, argv: Sequence[str]) -> int:
         raise
 
 
+def _allow_open_files() -> None:
+    """Each long recording in use keeps a file open, and the usual limit is as low as 256."""
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= allowed < _OPEN_FILES:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, _OPEN_FILES) if most >= 0 else _OPEN_FILES, most))
+
+
 def _terminate(number: int, frame: FrameType | None) -> None:
     raise SystemExit(128 + number)  # unwinds, so that partial files are removed and children stopped
 
@@ -64,6 +73,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:
         argv = sys.argv[1:]
         signal.signal(signal.SIGTERM, _terminate)
+        _allow_open_files()
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
         # Once glibc has freed one block this large it keeps smaller ones for reuse, instead of handing each
         # temporary array back to the kernel. That takes a third off the time of a streaming binary.

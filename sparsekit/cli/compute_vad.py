@@ -10,7 +10,7 @@ import numpy as np
 from sparsekit.cli._options import Args, Parser, settings_from
 from sparsekit.cli._streaming import map_features
 from sparsekit.features.transforms import EnergyVad
-from sparsekit.io.long_arrays import Rows, map_rows
+from sparsekit.io.long_arrays import Rows
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ def run(args: Args) -> None:
     detector = settings_from(args, EnergyVad)
 
     def decide(key: str, features: Rows) -> np.ndarray | None:
-        voiced = detector.voiced(map_rows(lambda rows: rows[:, 0], features)[:])
+        voiced = detector.voiced(features)
         if not voiced.any():
             log.warning("%s: no frame is voiced%s", key, "; omitted" if args.omit_unvoiced_utts else "")
         return voiced.astype(np.float32) if voiced.any() or not args.omit_unvoiced_utts else None

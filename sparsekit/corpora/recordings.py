@@ -13,11 +13,7 @@ from sparsekit.errors import SparsekitError, located
 from sparsekit.features.resample import join_blocks, resample_blocks
 from sparsekit.io.audio import BLOCK_SAMPLES, Audio, PcmWave, open_audio, read_wave
 from sparsekit.io.datadir import DataDir, Segment
-from sparsekit.io.long_arrays import (
-    MOST_HELD_VALUES,
-    Rows,
-    lazily,
-)
+from sparsekit.io.long_arrays import MOST_HELD_VALUES, Rows, lazily
 from sparsekit.io.spool import gather
 from sparsekit.io.tables import read_object, read_table
 

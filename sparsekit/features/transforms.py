@@ -114,13 +114,16 @@ class EnergyVad:
         if self.vad_frames_context < 0 or not 0 < self.vad_proportion_threshold < 1:
             raise SparsekitError("--vad-frames-context must be 0 or more, and --vad-proportion-threshold within 0 to 1")
 
-    def voiced(self, log_energy: np.ndarray) -> np.ndarray:
-        """One boolean a frame."""
-        if not len(log_energy):
+    def voiced(self, features: Rows) -> np.ndarray:
+        """One boolean a frame, from the log energies in column 0."""
+        if not len(features):
             return np.zeros(0, bool)
-        threshold = self.vad_energy_threshold + self.vad_energy_mean_scale * log_energy.mean(dtype=np.float64)
-        loud_before = np.concatenate([[0], np.cumsum(log_energy > threshold)])
-        frames, context = np.arange(len(log_energy)), self.vad_frames_context
+        threshold = self.vad_energy_threshold + self.vad_energy_mean_scale * mean_frame(features)[0]
+        return map_rows(lambda rows: self._votes(rows[:, 0] > threshold), features, reach=self.vad_frames_context)[:]
+
+    def _votes(self, is_loud: np.ndarray) -> np.ndarray:
+        loud_before = np.concatenate([[0], np.cumsum(is_loud)])
+        frames, context = np.arange(len(is_loud)), self.vad_frames_context
         first, end = np.maximum(frames - context, 0), np.minimum(frames + context + 1, len(frames))
         needed = (end - first).astype(np.float32) * np.float32(self.vad_proportion_threshold)
         return loud_before[end] - loud_before[first] >= needed

@@ -74,12 +74,20 @@ def map_rows(function: Callable[..., np.ndarray], first: SameRows, *others: Rows
     arrays = (first, *others)
     length = min(map(len, arrays))
 
-    def read(start: int, stop: int) -> np.ndarray:
+    def compute(start: int, stop: int) -> np.ndarray:
         low, high = max(start - reach, 0), min(stop + reach, length)
         return function(*(array[low:high] for array in arrays))[start - low : stop - low]
 
-    is_long = any(isinstance(array, LongArray) for array in arrays)
-    return cast(SameRows, lazily(length, read) if is_long else read(0, length))
+    if not any(isinstance(array, LongArray) for array in arrays):
+        return cast(SameRows, compute(0, length))
+    step = min(map(_block_length, arrays))  # the result may be narrow, and so be asked for in far longer blocks
+
+    def read(start: int, stop: int) -> np.ndarray:
+        if stop - start <= step:
+            return compute(start, stop)
+        return np.concatenate([compute(at, min(at + step, stop)) for at in range(start, stop, step)])
+
+    return cast(SameRows, lazily(length, read))
 
 
 def take_rows(array: Rows, rows: np.ndarray) -> np.ndarray:

@@ -3,7 +3,9 @@
 kaldiio's readers are not used: they can unpickle, loop for ever or return a cut vector.
 """
 
+import itertools
 import struct
+from collections.abc import Iterator
 from io import BufferedReader
 from typing import BinaryIO
 
@@ -12,18 +14,19 @@ import numpy as np
 from sparsekit.errors import SparsekitError
 from sparsekit.io import compressed_matrix
 from sparsekit.io.long_arrays import Rows, map_rows, row_blocks
-from sparsekit.io.spool import take_array
+from sparsekit.io.spool import Spool, take_array
 from sparsekit.io.streams import read_exactly
 
 BINARY_MARK = b"\0B"
 _PLAIN = {b"FM ": ("<f4", 2), b"DM ": ("<f8", 2), b"FV ": ("<f4", 1), b"DV ": ("<f8", 1)}
 _TAGS = {layout: tag for tag, layout in _PLAIN.items()}
 _SIZED_INT = np.dtype([("size", "u1"), ("value", "<i4")])
+_TEXT_ROWS = 512
 
 
 def read_array(stream: BufferedReader) -> np.ndarray:
     """Read whichever object comes next. Binary floats are read-only; text gives float64 or int32."""
-    return _read_marked(stream)[:] if stream.peek(1)[:1] == b"\0" else read_text_array(stream)
+    return (_read_marked if stream.peek(1)[:1] == b"\0" else read_text_array)(stream)[:]
 
 
 def _read_marked(stream: BinaryIO) -> Rows:
@@ -52,24 +55,33 @@ def read_binary_array(stream: BinaryIO) -> Rows:
     return take_array(stream, shape, dtype)
 
 
-def read_text_array(stream: BinaryIO) -> np.ndarray:
+def read_text_array(stream: BinaryIO) -> Rows:
     """Read `[ vector ]`, a matrix with a row a line, or a bare line of integers."""
     line = stream.readline()
     if not line.lstrip().startswith(b"["):
         return _parse_numbers(line.split(), np.int32)
-    lines = [line.lstrip()[1:]]
-    while b"]" not in lines[-1]:
+    lines = _lines_to_bracket(stream, line.lstrip()[1:])
+    if b"]" in line:
+        return _parse_numbers(next(lines).split(), np.float64)
+    rows, matrix, widths = filter(None, map(bytes.split, lines)), Spool(), set[int]()
+    while block := list(itertools.islice(rows, _TEXT_ROWS)):
+        widths.update(map(len, block))
+        if len(widths) > 1:
+            raise SparsekitError(f"has rows of {min(widths)} and {max(widths)} values; mend it")
+        matrix.append(_parse_numbers(block, np.float64))
+    return matrix.joined()
+
+
+def _lines_to_bracket(stream: BinaryIO, line: bytes) -> Iterator[bytes]:
+    """This line and those after it, up to the `]` that closes them."""
+    while b"]" not in line:
+        yield line
         if not (line := stream.readline()):
             raise SparsekitError("a '[' is never closed; the file was cut short, so make it again")
-        lines.append(line)
-    lines[-1], _, rest = lines[-1].partition(b"]")
+    inside, _, rest = line.partition(b"]")
     if rest.strip():
         raise SparsekitError("text follows the closing ']'; start each entry on a new line")
-    rows = [row for row in map(bytes.split, lines) if row]
-    if len({len(row) for row in rows}) > 1:
-        raise SparsekitError(f"has rows of {len(min(rows, key=len))} and {len(max(rows, key=len))} values; mend it")
-    values = _parse_numbers(rows, np.float64)
-    return values.ravel() if len(lines) == 1 else values
+    yield inside
 
 
 def _parse_numbers(words: list[bytes] | list[list[bytes]], dtype: type) -> np.ndarray:
@@ -82,7 +94,7 @@ def _parse_numbers(words: list[bytes] | list[list[bytes]], dtype: type) -> np.nd
 
 
 def read_matrix(stream: BufferedReader, dtype: type = np.float32) -> Rows:
-    """Read a matrix of floats; a long binary one stays on disk. As in Kaldi, `[ 1 2 ]` on one line is one row."""
+    """Read a matrix of floats; a long one stays on disk. As in Kaldi, `[ 1 2 ]` on one line is one row."""
     is_text = stream.peek(1)[:1] != b"\0"
     array = read_text_array(stream) if is_text else _read_marked(stream)
     if array.ndim == 2 and array.dtype == dtype:

@@ -3,10 +3,8 @@
 import re
 from typing import NamedTuple
 
-import numpy as np
-
 from sparsekit.errors import SparsekitError
-from sparsekit.io.long_arrays import Rows, lazily
+from sparsekit.io.long_arrays import LongArray, Rows, lazily, map_rows
 
 _READ_OPTIONS = {"ark", "scp", "b", "t", "s", "ns", "cs", "ncs", "o", "no", "p", "np", "bg"}
 _WRITE_OPTIONS = {"ark", "scp", "b", "t", "f", "nf", "p"}
@@ -91,6 +89,5 @@ def apply_range(matrix: object, text: str) -> Rows:
             raise SparsekitError(f"[{text}] lies outside a matrix of {matrix.shape[0]} x {matrix.shape[1]}; mend it")
         cuts.append((0, size) if first is None else (int(first), min(int(last) + 1, size)))
     (top, bottom), (left, right) = cuts
-    if isinstance(matrix, np.ndarray):
-        return matrix[top:bottom, left:right].copy()
-    return lazily(bottom - top, lambda start, stop: matrix[top + start : top + stop][:, left:right])
+    rows = lazily(bottom - top, lambda start, stop: matrix[top + start : top + stop])
+    return map_rows(lambda block: block[:, left:right].copy(), rows if isinstance(matrix, LongArray) else rows[:])
