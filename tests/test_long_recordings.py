@@ -2,6 +2,7 @@
 
 import struct
 import tracemalloc
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -14,13 +15,15 @@ from sparsekit.corpora import recordings
 from sparsekit.features import patches
 from sparsekit.features.noise import add_noise, at_unit_power, babble, excerpt
 from sparsekit.io import long_arrays, spool
+from sparsekit.io.datadir_checks import load_data_dir
 from sparsekit.io.long_arrays import LongArray, map_rows, take_rows
 from sparsekit.io.objects import read_matrix
 from sparsekit.io.spool import gather
 from sparsekit.io.tables import read_table
-from sparsekit.units import spectra
+from sparsekit.units import archives, spectra
 from sparsekit.units.data import units_of_samples
-from sparsekit.units.streams import mel_energy_stream
+from sparsekit.units.dataset import Dataset
+from sparsekit.units.streams import mel_energy_stream, mfcc_stream
 
 RNG = np.random.default_rng(0)
 SAMPLES = (RNG.normal(0, 1000, 160_000) * (1.1 + np.sin(np.arange(160_000) / 3000))).astype(np.int16)
@@ -194,3 +197,15 @@ def test_memory_does_not_grow_with_a_recording_and_an_endless_unit_is_refused(sp
     sparsekit("train-unit-model", "--system=mfcc", "--calibrate=false", demo("letters", 2), "model.npz")
     refusal = sparsekit("classify-units", "model.npz", "scp:wav.scp", "labels", ok=False).stderr
     assert "talk lasts 600 s" in refusal and "--segments" in refusal and not Path("labels").exists()
+
+
+def test_an_experiment_keeps_only_its_latest_features_and_reads_the_others_again(demo, monkeypatch):
+    run(f"prepare-data {demo('letters', 2)} utterances")
+    run("prepare-units utterances units")
+    run("compute-unit-feats --systems=mfcc units exp")
+    monkeypatch.setattr(archives, "_KEPT_BYTES", 20_000)
+    units, stream = archives.StoredFeatures(Dataset(load_data_dir("units")), Path("exp")).units(1), mfcc_stream({})
+    loaded = [weakref.ref(units.load(stream, number)) for number in range(len(units))]
+    assert loaded[0]() is None and loaded[-1]() is units.load(stream, len(units) - 1)
+    for number, (_, stored) in enumerate(read_table("scp:exp/unit_feats/clean/mfcc.1.scp")):
+        np.testing.assert_array_equal(units.load(stream, number).frames, stored)

@@ -3,6 +3,7 @@
 import functools
 import logging
 import zlib
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -25,6 +26,7 @@ log = logging.getLogger(__name__)
 
 FOLDER = "unit_feats"
 TALKERS = 8
+_KEPT_BYTES = 200_000_000
 _POOL_RECORDINGS, _POOL_SECONDS = 256, 3600  # the most that is held in memory to mix babble from
 
 
@@ -84,30 +86,39 @@ def write_features(
 
 
 class StoredFeatures:
-    """Reads a recording's features when they are first needed, and keeps them."""
+    """Reads a recording's features when they are needed, and keeps the latest. A long one's stay on disk."""
 
     def __init__(self, dataset: Dataset, exp: Path) -> None:
         self._dataset, self._folder = dataset, exp / FOLDER
         self._scripts: dict[tuple[str, str], dict[str, str]] = {}
-        self._loaded: dict[str, dict[tuple[str, int], Recording]] = {"clean": {}}
+        self._kept: dict[tuple[str, str, int], Recording] = {}
+        self._held: deque[tuple[tuple[str, str, int], int]] = deque()
+        self._held_bytes = 0
 
     def units(self, fold: int) -> Units:
         """All units, clean. Adding the number of recordings to a unit's recording gives this fold's noisy copy."""
         count, noisy = len(self._dataset.sources), f"noisy_fold{fold}"
-        self._loaded = {audio: self._loaded.get(audio, {}) for audio in ("clean", noisy)}
         return self._dataset.units(lambda stream, r: self._load("clean" if r < count else noisy, stream, r % count))
 
     def _load(self, audio: str, stream: Stream, recording: int) -> Recording:
-        loaded = self._loaded.setdefault(audio, {})
-        if (stream.name, recording) not in loaded:
-            if (audio, stream.name) not in self._scripts:
-                files = (self._folder / audio).glob(f"{stream.name}.*.scp")
-                self._scripts[audio, stream.name] = {key: value for f in files for _, key, value in read_script(str(f))}
-            key = self._dataset.recording_key(recording)
-            if key not in self._scripts[audio, stream.name]:
-                raise SparsekitError(
-                    f"{self._folder / audio}: has no {stream.name} features of {key}; rerun with --stage 2"
-                )
-            stored = read_object(self._scripts[audio, stream.name][key], read_matrix)
-            loaded[stream.name, recording] = Recording(stream.unpack(stored, self._dataset.rate))
-        return loaded[stream.name, recording]
+        if (name := (audio, stream.name, recording)) not in self._kept:
+            while self._held_bytes > _KEPT_BYTES:
+                oldest, size = self._held.popleft()
+                del self._kept[oldest]
+                self._held_bytes -= size
+            stored = self._read(audio, stream, self._dataset.recording_key(recording))
+            self._kept[name] = Recording(stream.unpack(stored, self._dataset.rate))
+            if isinstance(stored, np.ndarray):
+                self._held.append((name, stored.nbytes))
+                self._held_bytes += stored.nbytes
+        return self._kept[name]
+
+    def _read(self, audio: str, stream: Stream, key: str) -> Rows:
+        if (audio, stream.name) not in self._scripts:
+            files = (self._folder / audio).glob(f"{stream.name}.*.scp")
+            self._scripts[audio, stream.name] = {key: value for f in files for _, key, value in read_script(str(f))}
+        if key not in self._scripts[audio, stream.name]:
+            raise SparsekitError(
+                f"{self._folder / audio}: has no {stream.name} features of {key}; rerun with --stage 2"
+            )
+        return read_object(self._scripts[audio, stream.name][key], read_matrix)

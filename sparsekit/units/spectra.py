@@ -1,5 +1,7 @@
 """The normalised mel bands around some units. The rest of their recordings is never read."""
 
+import itertools
+
 import numpy as np
 
 from sparsekit.features.patches import REACH, ROOT, Scale, Spectra, normalising_gains
@@ -9,23 +11,19 @@ from sparsekit.units.streams import Stream
 
 def spectra_around(units: Units, stream: Stream, scale: Scale, usual_shape: np.ndarray) -> Spectra:
     """`stream` gives the band energies of `scale`. Units that lie close together share a stretch."""
-    hop, spans = (
-        1000 * stream.framing(units.rate).shift / units.rate,
-        1000 * np.column_stack([units.starts, units.ends]),
-    )
+    hop = 1000 * stream.framing(units.rate).shift / units.rate
+    spans = 1000 * np.column_stack([units.starts, units.ends])
     numbers, owners = np.unique(units.recordings, return_inverse=True)
-    recordings = [units.load(stream, number) for number in numbers.tolist()]
-    lengths = np.array([len(recording.frames) for recording in recordings])
+    lengths = np.array([len(units.load(stream, number).frames) for number in numbers.tolist()])
     # One axis runs through all the recordings, with a gap after each so that no stretch spans two.
     bases = np.cumsum(lengths + 1) - lengths - 1
     reached = np.clip(((spans + np.array([-REACH, REACH])) / hop).astype(int), 0, lengths[owners, None] - 1)
     firsts, lasts, stretches = _merged(*(reached + bases[owners, None]).T)
     bounds = np.append(0, np.cumsum(lasts + 1 - firsts))
     frames = np.empty((bounds[-1], scale.bands), np.float32)
-    for first, owner, row, end in zip(
-        firsts, bases.searchsorted(firsts, "right") - 1, bounds, bounds[1:], strict=False
-    ):
-        recording, start = recordings[owner], first - bases[owner]
+    for first, (row, end) in zip(firsts, itertools.pairwise(bounds), strict=True):
+        owner = bases.searchsorted(first, "right") - 1
+        recording, start = units.load(stream, int(numbers[owner])), first - bases[owner]
         gains = normalising_gains(recording.mean, lengths[owner], scale, usual_shape)
         np.multiply(recording.frames[start : start + end - row], gains, out=frames[row:end])
     frames **= np.float32(ROOT)
