@@ -149,3 +149,10 @@ def test_a_sample_of_a_stream_is_uniform_and_does_not_depend_on_its_cuts():
 @pytest.mark.parametrize("count, expected", [(1_440_000, 2048), (145_000, 128), (10, 1)])
 def test_a_mixture_is_sized_to_its_frames(count, expected):
     assert size_for(count, 2048, 600) == expected
+
+
+def test_values_whose_squares_overflow_are_refused_and_those_just_below_train():
+    frames = np.random.default_rng(0).uniform(-1, 1, (6000, 3)).astype(np.float32)
+    assert np.isfinite(train_gmm(frames * 9e15, 4, num_iters=2).variances).all()
+    with pytest.raises(SparsekitError, match="past 1e\\+16"):
+        train_gmm(frames * 1e20, 4)

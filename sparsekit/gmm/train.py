@@ -12,6 +12,7 @@ from sparsekit.gmm.stats import Accumulator, GmmStats
 from sparsekit.gmm.threads import block_threads
 
 CONSTANT_COLUMN_VARIANCE = 1e-6
+MAX_VALUE = 1e16  # a block's sum of squares must fit in float32
 SPLIT_DEVIATIONS = 0.2
 PASSES_PER_DOUBLING = 12
 # From this size a mixture doubles in two steps, so that the new components go where they are most needed.
@@ -123,8 +124,8 @@ def train_gmm(
         raise SparsekitError(f"a mixture needs at least 1 component, not {num_components}")
     if len(frames) == 0:
         raise SparsekitError("there are no frames to train a mixture on; check that the features are not empty")
-    if not np.isfinite(frames).all():
-        raise SparsekitError("the frames hold NaN or infinite values; compute the features again")
+    if not -MAX_VALUE < frames.min() <= frames.max() < MAX_VALUE:
+        raise SparsekitError(f"the frames hold NaN or infinite values, or some past {MAX_VALUE:g}; check the features")
     with block_threads() as map_blocks:
 
         def expect(gmm: DiagGmm, frames: np.ndarray) -> Accumulator:

@@ -1,5 +1,6 @@
 """Speech units as stretches of recordings, whose features are cut from their recording's."""
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sparsekit.errors import SparsekitError
+from sparsekit.errors import SparsekitError, located
 from sparsekit.features.resample import resample
 from sparsekit.features.transforms import mean_frame
 from sparsekit.io.audio import FULL_SCALE
@@ -108,21 +109,30 @@ def units_of_samples(recordings: Sequence[Rows], rate: int, spans: np.ndarray) -
     return Units(load, rate, numbers, spans[:, 1], spans[:, 2], np.zeros(len(spans), int), numbers)
 
 
+def checked_waveform(waveform: Any, least: int = 1) -> np.ndarray:
+    """On the 16-bit scale. Floats are taken to be on the scale of +-1, as soundfile gives them."""
+    samples = np.asarray(waveform)
+    if samples.ndim != 1 or len(samples) < least or samples.dtype.kind not in "if" or not np.isfinite(samples).all():
+        raise SparsekitError(f"has the shape {samples.shape}; give one channel of {least} or more finite samples")
+    return np.multiply(samples, FULL_SCALE if samples.dtype.kind == "f" else 1, dtype=np.float32)
+
+
 def units_of_waveforms(waveforms: Any, source_rate: int, rate: int) -> Units:
-    """Each waveform is one unit. Floats are on the scale of +-1, as soundfile gives them, and integers are 16-bit."""
-    recordings = []
-    for position, waveform in enumerate(map(np.asarray, waveforms)):
-        if (
-            waveform.ndim != 1
-            or not waveform.size
-            or waveform.dtype.kind not in "if"
-            or not np.isfinite(waveform).all()
-        ):
-            raise SparsekitError(
-                f"X[{position}] has the shape {waveform.shape}; give one channel of finite samples a unit"
-            )
-        recordings.append(resample(waveform * (FULL_SCALE if waveform.dtype.kind == "f" else 1), source_rate, rate))
-    if not recordings:
+    """Each waveform is one unit."""
+    return next(waveform_batches(waveforms, source_rate, rate, size=None))
+
+
+def waveform_batches(waveforms: Any, source_rate: int, rate: int, size: int | None = 512) -> Iterator[Units]:
+    """As `units_of_waveforms`, a few at a time, so that the features of all are never held together."""
+
+    def resampled(position: int, waveform: Any) -> np.ndarray:
+        with located(f"X[{position}]"):
+            return resample(checked_waveform(waveform), source_rate, rate)
+
+    unread = itertools.starmap(resampled, enumerate(waveforms))
+    if not (recordings := list(itertools.islice(unread, size))):
         raise SparsekitError("X is empty; give a list of waveforms")
-    spans = [(number, 0, max(len(samples), 1) / rate) for number, samples in enumerate(recordings)]
-    return units_of_samples(recordings, rate, np.array(spans))
+    while recordings:
+        spans = [(number, 0, max(len(samples), 1) / rate) for number, samples in enumerate(recordings)]
+        yield units_of_samples(recordings, rate, np.array(spans))
+        recordings = list(itertools.islice(unread, size))

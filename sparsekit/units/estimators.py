@@ -15,7 +15,7 @@ from sparsekit.corpora.layouts import MAX_WORKING_RATE
 from sparsekit.errors import SparsekitError
 from sparsekit.io.streams import PathLike
 from sparsekit.units.classifier import Classifier, learn_dictionaries
-from sparsekit.units.data import Units, units_of_waveforms
+from sparsekit.units.data import Units, units_of_waveforms, waveform_batches
 from sparsekit.units.pooled import Pooled
 from sparsekit.units.settings import Settings
 
@@ -83,7 +83,8 @@ class UnitClassifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        return self.model_.probabilities(units_of_waveforms(X, self.sample_rate, self.model_.rate))
+        batches = waveform_batches(X, self.sample_rate, self.model_.rate)
+        return np.concatenate([self.model_.probabilities(units) for units in batches])
 
     def predict(self, X: Any) -> np.ndarray:
         best = self.predict_proba(X).argmax(axis=1)
@@ -122,4 +123,5 @@ class PooledCodes(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        return self.system_.vectors(self.dictionaries_.__getitem__, units_of_waveforms(X, self.sample_rate, self.rate_))
+        batches = waveform_batches(X, self.sample_rate, self.rate_)
+        return np.concatenate([self.system_.vectors(self.dictionaries_.__getitem__, units) for units in batches])

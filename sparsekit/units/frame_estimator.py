@@ -11,8 +11,8 @@ from sparsekit.errors import SparsekitError, located
 from sparsekit.features.extractor import MfccAndBands, check_output, normalise_bands
 from sparsekit.features.extractor_training import ExtractorTraining, train_extractor
 from sparsekit.features.transforms import cmvn_stats
-from sparsekit.io.audio import FULL_SCALE
 from sparsekit.io.streams import PathLike
+from sparsekit.units.data import checked_waveform
 from sparsekit.units.extractor_file import read_extractor, write_extractor
 
 Speakers = Sequence[Hashable] | None
@@ -119,12 +119,6 @@ def _frames_and_stats(
     sums: dict[Hashable, np.ndarray] = {}
     for index, (recording, owner) in enumerate(zip(recordings, owners, strict=True)):
         with located(f"X[{index}]"):
-            frames.append(front_end.compute(_samples(np.asarray(recording), front_end.length)))
+            frames.append(front_end.compute(checked_waveform(recording, front_end.length)))
         sums[owner] = sums.get(owner, 0) + cmvn_stats(frames[-1])
     return frames, [sums[owner] for owner in owners]
-
-
-def _samples(recording: np.ndarray, least: int) -> np.ndarray:
-    if recording.ndim != 1 or len(recording) < least or not np.isfinite(recording).all():
-        raise SparsekitError(f"has shape {recording.shape}; give one channel of {least} or more finite samples")
-    return recording.astype(np.float32) * (FULL_SCALE if recording.dtype.kind == "f" else 1)
