@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from sparsekit.corpora.recordings import read_mono
+from sparsekit.errors import SparsekitError
 from sparsekit.features.frontends import Fbank, Mfcc, Plp
 from sparsekit.features.noise import add_noise
 from sparsekit.features.transforms import add_deltas, apply_cmvn, cmvn_stats
@@ -136,6 +137,11 @@ def test_a_recording_s_features_are_the_same_to_the_bit_whatever_comes_before_it
 @pytest.mark.parametrize("front_end", [Mfcc(), Fbank(), Plp(), Plp(use_energy=False)])
 def test_digital_silence_gives_finite_features(front_end):
     assert np.isfinite(front_end.compute(np.zeros(1600, np.float32))).all()
+
+
+def test_a_dft_of_a_huge_prime_size_is_refused_before_it_fills_the_memory():
+    with pytest.raises(SparsekitError, match="16381 points"):
+        Fbank(frame_length=1023.82, round_to_power_of_two=False).compute(np.zeros(20_000))
 
 
 def test_deltas_of_a_parabola_are_its_derivatives_across_blocks():

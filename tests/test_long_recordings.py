@@ -15,6 +15,7 @@ from sparsekit.corpora import recordings
 from sparsekit.features import patches
 from sparsekit.features.noise import add_noise, at_unit_power, babble, excerpt
 from sparsekit.io import long_arrays, spool
+from sparsekit.io.datadir import DataDir
 from sparsekit.io.datadir_checks import load_data_dir
 from sparsekit.io.long_arrays import LongArray, map_rows, take_rows
 from sparsekit.io.objects import read_matrix
@@ -121,6 +122,26 @@ def test_more_long_matrices_than_the_usual_limit_of_open_files_can_wait_their_tu
     Path("last.ark").write_text("39 [ 1 ]\n")
     command = f"ulimit -Sn 30; sparsekit paste-feats --length-tolerance={rows} ark:last.ark ark:long.ark ark,t:-"
     assert run_command("bash", "-c", command).stdout.split() == ["39", "[", "1", "0", "]"]
+
+
+def test_a_matrix_in_a_file_may_pass_4_gib():
+    with open("huge.ark", "wb") as archive:
+        archive.write(b"talk \0BFM " + struct.pack("<bibi", 4, 3_600_000, 4, 400))
+        archive.seek(4 * (3_600_000 * 400 - 1), 1)
+        archive.write(struct.pack("<f", 7))
+    Path("end.scp").write_text("talk huge.ark:5[3599999:3599999,398:399]\n")
+    run("copy-feats scp:end.scp ark:end.ark")
+    assert matrix_of("ark:end.ark").tolist() == [[0, 7]]
+
+
+def test_the_speakers_of_one_recording_share_a_reading_of_it_and_another_directory_does_not():
+    tables = {"wav.scp": {"talk": "echo >>reads; cat talk.wav |"}, "utt2spk": {"a": "a", "b": "b"}}
+    tables["segments"] = {"a": "talk 0 1", "b": "talk 1 2"}
+    for data, reads in ((DataDir(tables), "\n"), (DataDir(tables), "\n\n")):
+        for second, key in enumerate("ab"):
+            ((_, blocks),) = recordings.read_utterances(data.subset([key]), 16000)
+            np.testing.assert_array_equal(next(blocks), SAMPLES[16000 * second :][:16000])
+        assert Path("reads").read_text() == reads
 
 
 def test_ranges_of_one_matrix_read_it_once():

@@ -1,6 +1,5 @@
 """The audio of a wave table or a data directory, as one channel at one rate."""
 
-import functools
 import itertools
 import logging
 import math
@@ -76,17 +75,15 @@ def by_recording(segments: Iterable[tuple[str, Segment]]) -> Iterator[tuple[Segm
         yield entries[0][1], entries
 
 
-@functools.lru_cache(1)
-def _latest_samples(rxfilename: str, rate: float, channel: int | None) -> Rows:
-    """Callers go speaker by speaker, and one long recording may hold many speakers."""
-    return mono_samples(open_recording(rxfilename), rate, channel)
-
-
 def read_utterances(data: DataDir, rate: float) -> Iterator[tuple[str, Iterator[np.ndarray]]]:
     """Stream each utterance's samples, in blocks and in byte order. No long recording is held in memory."""
     for key, segment in data.segments.items():
         with located(f"{data.path}/wav.scp: {segment.recording}"):
-            samples = _latest_samples(data.table("wav.scp")[segment.recording], rate, segment.channel)
+            value = data.table("wav.scp")[segment.recording]
+            if (source := (value, rate, segment.channel)) not in data.opened:
+                data.opened.clear()
+                data.opened[source] = mono_samples(open_recording(value), rate, segment.channel)
+        samples = data.opened[source]
         with located(f"{data.path}/segments: {key}"):
             start, end = segment_bounds(segment, len(samples), rate)
         yield key, stretch_of(samples, start, end)

@@ -9,9 +9,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from sparsekit.errors import SparsekitError
 from sparsekit.sparse.aligned import aligned_rows
 
 _BLOCK_VALUES = 65_000  # of the spectra in hand; more would outgrow the cache, and fewer cost more calls
+_MAX_FACTOR = 2500  # its matrix holds the square of this
 VECTOR_FRAMES = 16
 
 
@@ -24,6 +26,8 @@ class BandDft:
     def __init__(self, window: np.ndarray, size: int, weights: np.ndarray) -> None:
         inner = max(divisor for divisor in range(1, math.isqrt(size) + 1) if size % divisor == 0)
         outer, used = size // inner, -(-len(window) // inner)
+        if outer > _MAX_FACTOR:
+            raise SparsekitError(f"a DFT of {size} points has too large a factor; use --round-to-power-of-two=true")
         k1, b = np.arange(outer // 2 + 1), np.arange(inner)
         over_a = np.exp(-2j * np.pi * np.outer(k1, np.arange(used)) / outer)
         by_phase = np.pad(window, (0, used * inner - len(window))).reshape(used, inner).T

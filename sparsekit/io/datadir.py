@@ -1,11 +1,11 @@
 """Kaldi data directories in memory: read, subset, split and write, always in byte order."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from sparsekit.errors import SparsekitError
 from sparsekit.io.streams import PathLike, atomic_directory, files_named
@@ -57,11 +57,15 @@ def table_paths(path: PathLike) -> list[Path]:
 
 @dataclass
 class DataDir:
-    """`tables` maps a file's name to its entries; `spk2utt` is always derived. `notes` holds one-line files."""
+    """`tables` maps a file's name to its entries; `spk2utt` is always derived. `notes` holds one-line files.
+
+    `opened` keeps the latest recording's samples for all subsets, as one long recording may hold many speakers.
+    """
 
     tables: dict[str, dict[str, str]]
     notes: dict[str, str] = field(default_factory=dict)
     path: Path = Path("data")
+    opened: dict[Hashable, Any] = field(default_factory=dict, repr=False, compare=False)
 
     @classmethod
     def read(cls, path: PathLike) -> Self:
@@ -135,7 +139,7 @@ class DataDir:
             name: {key: table[key] for key in sorted(keys[self.key_kind(name)]) if key in table}
             for name, table in self.tables.items()
         }
-        return DataDir(tables, dict(self.notes), self.path)
+        return DataDir(tables, dict(self.notes), self.path, self.opened)
 
     def split(self, parts: int, *, per_utterance: bool = False, together: int = 1) -> list["DataDir"]:
         """Cut into `parts` runs of about equal size, keeping speakers whole. With fewer speakers, fewer parts.

@@ -63,10 +63,9 @@ def take_array(stream: BinaryIO, shape: tuple[int, ...], dtype: DTypeLike) -> Ro
     size = count * dtype.itemsize
     if count <= MOST_HELD_VALUES:
         return np.frombuffer(read_exactly(stream, size), dtype).reshape(shape)
-    chunks = declared_chunks(stream, size)
     if stream.seekable() and stream.tell() + size <= os.fstat(stream.fileno()).st_size:
         return _in_file(stream, stream.seek(size, os.SEEK_CUR) - size, shape, dtype)
-    values, width = gather(np.frombuffer(chunk, dtype) for chunk in chunks), count // shape[0]
+    values, width = gather(np.frombuffer(chunk, dtype) for chunk in declared_chunks(stream, size)), count // shape[0]
     return LongArray(shape, dtype, lambda start, stop: values[start * width : stop * width].reshape(-1, *shape[1:]))
 
 

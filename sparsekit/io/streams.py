@@ -189,7 +189,9 @@ def read_exactly(stream: BinaryIO, size: int) -> bytes | bytearray:
 def declared_chunks(stream: BinaryIO, size: int) -> Iterator[bytes]:
     """Stream `size` bytes that a header declared. A size past the limit is refused at once."""
     if not 0 <= size <= MAX_OBJECT_BYTES:
-        raise SparsekitError(f"declares {size} bytes, and the limit is {MAX_OBJECT_BYTES}; the file is damaged")
+        raise SparsekitError(
+            f"declares {size} bytes, and the limit is {MAX_OBJECT_BYTES}; it is damaged, or too large for a pipe"
+        )
     return (_read_chunk(stream, done, size) for done in range(0, size, _CHUNK_BYTES))
 
 

@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 FOLDER = "unit_feats"
 TALKERS = 8
 _KEPT_BYTES = 200_000_000
+_OPEN_FILE_BYTES = 1_000_000  # what features that stay on disk count for, so that few files are open
 _POOL_RECORDINGS, _POOL_SECONDS = 256, 3600  # the most that is held in memory to mix babble from
 
 
@@ -86,7 +87,7 @@ def write_features(
 
 
 class StoredFeatures:
-    """Reads a recording's features when they are needed, and keeps the latest. A long one's stay on disk."""
+    """Reads a recording's features when they are needed, and keeps the latest."""
 
     def __init__(self, dataset: Dataset, exp: Path) -> None:
         self._dataset, self._folder = dataset, exp / FOLDER
@@ -108,9 +109,9 @@ class StoredFeatures:
                 self._held_bytes -= size
             stored = self._read(audio, stream, self._dataset.recording_key(recording))
             self._kept[name] = Recording(stream.unpack(stored, self._dataset.rate))
-            if isinstance(stored, np.ndarray):
-                self._held.append((name, stored.nbytes))
-                self._held_bytes += stored.nbytes
+            size = stored.nbytes if isinstance(stored, np.ndarray) else _OPEN_FILE_BYTES
+            self._held.append((name, size))
+            self._held_bytes += size
         return self._kept[name]
 
     def _read(self, audio: str, stream: Stream, key: str) -> Rows:
