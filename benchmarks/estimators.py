@@ -40,7 +40,7 @@ def clips(folder: Path) -> Input:
 
 def frames(folder: Path) -> Input:
     """MFCCs with deltas, and each recording's number of them."""
-    matrices = [add_deltas(each) for _, each in read_frames(load_data_dir(folder / "whole"), Mfcc())]
+    matrices = [add_deltas(each[:]) for _, each in read_frames(load_data_dir(folder / "whole"), Mfcc())]
     return np.concatenate(matrices), list(map(len, matrices))
 
 

@@ -4,10 +4,13 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from sparsekit.sparse.dictionaries import encode, learn
+from sparsekit.sparse.dictionaries import ORTHONORMAL, encode, learn
 from sparsekit.sparse.orthonormal import check_coding
+
+_BLOCK_FRAMES = 8192  # so that the pursuit's float64 copies stay small
 
 
 class DictionaryCoder(TransformerMixin, BaseEstimator):
@@ -49,7 +52,11 @@ class DictionaryCoder(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         frames = validate_data(self, X, dtype=[np.float64, np.float32], reset=False)
-        return encode(self.method, frames, self.atoms_.astype(frames.dtype), self.sparsity_)
+        atoms = self.atoms_.astype(frames.dtype)
+        codes = np.empty((len(frames), len(atoms)), frames.dtype if self.method in ORTHONORMAL else np.float64)
+        for rows in gen_batches(len(frames), _BLOCK_FRAMES):
+            codes[rows] = encode(self.method, frames[rows], atoms, self.sparsity_)
+        return codes
 
     def inverse_transform(self, codes: Any) -> np.ndarray:
         return codes @ self.atoms_
