@@ -49,10 +49,10 @@ class Framing:
         return max(0, 1 + (num_samples - self.length) // self.shift)
 
     def view(self, samples: np.ndarray) -> np.ndarray:
-        """The whole frames of a signal as rows, without a copy."""
-        step = samples.strides[0]
+        """The whole frames of a signal as rows, which share its memory if it is contiguous. Do not write to them."""
+        samples, step = np.ascontiguousarray(samples), samples.itemsize
         shape = (self.whole_frames(len(samples)), self.length)
-        return np.lib.stride_tricks.as_strided(samples, shape, (step * self.shift, step), writeable=False)
+        return np.ndarray(shape, samples.dtype, samples, strides=(step * self.shift, step))
 
     def runs(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
         """Regroup a recording's blocks into overlapping runs, whose whole frames are the recording's frames."""
@@ -66,15 +66,18 @@ class Framing:
 
     def _mirrored(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
         def padded(samples: np.ndarray, before: int, after: int) -> np.ndarray:
-            samples = np.pad(samples, (max(before, 0), max(after, 0)), "symmetric")
-            return samples[max(-before, 0) : len(samples) + min(after, 0)]
+            """Mirrored as often as need be; a negative margin cuts. np.pad takes longer than a short clip's DFT."""
+            count = len(samples)
+            beyond = (np.arange(-before, 0) % (2 * count), np.arange(count, count + after) % (2 * count))
+            head, tail = (samples[np.minimum(places, 2 * count - 1 - places)] for places in beyond)
+            return np.concatenate([head, samples[max(-before, 0) : count + min(after, 0)], tail])
 
         lead = before = self.length // 2 - self.shift // 2
         held, total, reach = np.zeros(0, np.float32), 0, self.length + self.shift
         for block in blocks:
-            held, total = np.concatenate([held, block]), total + len(block)
-            if len(held) > 2 * reach:
+            if len(held) > 2 * reach:  # not before more comes, so that a recording of one block is one run
                 yield padded(held[:-reach], before, 0)
                 held, before = held[-reach:], 0
+            held, total = np.concatenate([held, block]), total + len(block)
         if count := (total + self.shift // 2) // self.shift:
             yield padded(held, before, (count - 1) * self.shift + self.length - lead - total)

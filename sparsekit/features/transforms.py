@@ -1,5 +1,6 @@
 """Operations on feature matrices, a frame a row: deltas, splicing, normalisation and voice detection."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -45,7 +46,9 @@ def splice(features: Rows, offsets: Sequence[int], frames: np.ndarray | None = N
 
 
 def mean_frame(features: Rows) -> np.ndarray:
-    return np.sum([block.sum(axis=0, dtype=np.float64) for block in row_blocks(features)], axis=0) / len(features)
+    return functools.reduce(np.add, (block.sum(axis=0, dtype=np.float64) for block in row_blocks(features))) / len(
+        features
+    )
 
 
 def subtract_mean(features: SameRows) -> SameRows:
