@@ -46,9 +46,8 @@ def splice(features: Rows, offsets: Sequence[int], frames: np.ndarray | None = N
 
 
 def mean_frame(features: Rows) -> np.ndarray:
-    return functools.reduce(np.add, (block.sum(axis=0, dtype=np.float64) for block in row_blocks(features))) / len(
-        features
-    )
+    sums = (block.sum(axis=0, dtype=np.float64) for block in row_blocks(features))
+    return functools.reduce(np.add, sums) / len(features)
 
 
 def subtract_mean(features: SameRows) -> SameRows:
