@@ -58,14 +58,29 @@ def test_each_front_end_s_own_options_equal_kaldi_s(same_as_kaldi, data, command
     same_as_kaldi(*command.split(), "--dither=0", f"scp:{data}/wav.scp")
 
 
-def exact_fbank(samples):
+def exact_fbank(samples, **options):
     """In float64, frame by frame, with NumPy's FFT."""
-    front_end = Fbank()
+    front_end = Fbank(**options)
     frames = front_end.view(samples.astype(np.float64))
     frames = frames - frames.mean(axis=1, keepdims=True)
     frames -= 0.97 * np.hstack([frames[:, :1], frames[:, :-1]])
-    bands = np.abs(np.fft.rfft(frames * front_end.window, 512)) ** 2 @ front_end._triangles.T
+    bands = np.abs(np.fft.rfft(frames * front_end.window, front_end.dft_size))[:, :-1] ** 2 @ front_end._triangles.T
     return np.log(np.maximum(bands, np.finfo(np.float32).eps))
+
+
+@pytest.mark.parametrize("length", [64, 75, 97, 194, 400, 441, 551, 1102, 2048])
+def test_any_frame_length_and_shift_give_the_exact_bands(length):
+    rng = np.random.default_rng(length)
+    samples = rng.normal(0, 300, 20 * length).round().astype(np.float32)
+    for is_rounded in (False, True):
+        options = {
+            "sample_frequency": 1000,
+            "frame_length": length,
+            "frame_shift": rng.integers(1, 2 * length),
+            "num_mel_bins": int(rng.integers(3, 20)),
+            "round_to_power_of_two": is_rounded,
+        }
+        np.testing.assert_allclose(Fbank(**options).compute(samples), exact_fbank(samples, **options), atol=1e-3)
 
 
 @pytest.mark.parametrize("offset", [0, 40, -3000])
@@ -127,11 +142,12 @@ def test_features_do_not_depend_on_how_the_samples_arrive(snip_edges, shift):
     assert together["none"].shape == (0, 13)
 
 
-@pytest.mark.parametrize("front_end", [Mfcc(), Fbank(), Plp()])
-def test_a_recording_s_features_are_the_same_to_the_bit_whatever_comes_before_it(front_end):
-    for length in (500, 4321, 9000):
-        together = dict(front_end.compute_many([("first", [SAMPLES[:length]]), ("ours", [SAMPLES])]))
-        np.testing.assert_array_equal(together["ours"], front_end.compute(SAMPLES))
+@pytest.mark.parametrize("front_end", [Mfcc(), Fbank(), Plp(), Mfcc(raw_energy=False, snip_edges=False)])
+def test_a_recording_s_features_are_the_same_to_the_bit_whatever_its_neighbours(front_end):
+    lengths = [400, 2559, 2560, 2561, *np.random.default_rng(0).integers(400, 150_000, 12)]
+    recordings = {str(length): np.resize(SAMPLES, length) + length % 3 * 9000 for length in lengths}
+    for key, features in front_end.compute_many((key, [samples]) for key, samples in recordings.items()):
+        np.testing.assert_array_equal(features, front_end.compute(recordings[key]))
 
 
 @pytest.mark.parametrize("front_end", [Mfcc(), Fbank(), Plp(), Plp(use_energy=False)])

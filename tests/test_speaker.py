@@ -35,7 +35,8 @@ def test_linear_bands_peak_at_evenly_spaced_frequencies():
     for band in (3, 40, 90):
         tone = 1000 * np.sin(2 * np.pi * centres[band] / 16000 * np.arange(400))
 
-        assert FRONT_ENDS["linear"].band_energies(tone.astype(np.float32))[0][:, 0].argmax() == band
+        front_end = FRONT_ENDS["linear"]
+        assert front_end.band_energies(front_end.join([tone]))[0][:, 0].argmax() == band
 
 
 @pytest.mark.parametrize("name", FRONT_ENDS)

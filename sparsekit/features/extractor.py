@@ -9,6 +9,7 @@ import numpy as np
 
 from sparsekit.errors import SparsekitError
 from sparsekit.features.frontends import Fbank, Mfcc
+from sparsekit.features.spectrum import Runs
 from sparsekit.features.transforms import splice
 from sparsekit.io.long_arrays import Rows
 from sparsekit.sparse.discriminative import SparseCoder
@@ -32,8 +33,8 @@ class MfccAndBands(Mfcc):
             *framing, self.snip_edges, num_mel_bins=NUM_BANDS, low_freq=self.low_freq, high_freq=self.high_freq
         )
 
-    def _columns(self, samples: np.ndarray) -> np.ndarray:
-        return np.vstack([super()._columns(samples), self.fbank._columns(samples)])
+    def _columns(self, runs: Runs) -> np.ndarray:
+        return np.vstack([super()._columns(runs), self.fbank._columns(runs)])
 
 
 def check_output(output: str) -> None:

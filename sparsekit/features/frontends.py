@@ -7,11 +7,16 @@ from functools import cached_property
 import numpy as np
 
 from sparsekit.errors import SparsekitError
-from sparsekit.features.spectrum import EPSILON, MelSpectrum, inverse_mel
+from sparsekit.features.band_dft import VECTOR_FRAMES, tiled_product
+from sparsekit.features.spectrum import EPSILON, MelSpectrum, Runs, inverse_mel
 from sparsekit.io.long_arrays import Rows
 from sparsekit.io.spool import Spool
 
 _BATCH_SAMPLES = 1 << 19
+
+# glibc keeps free memory up to twice the largest block yet freed (mallopt(3)). Without this untouched block, it may
+# return each batch's memory to the system, and the page faults then take most of the time.
+bytes(32 * _BATCH_SAMPLES)
 
 
 @dataclass(frozen=True)
@@ -27,13 +32,9 @@ class FrontEnd(MelSpectrum):
     use_energy: bool = True
     htk_compat: bool = False
 
-    def _columns(self, samples: np.ndarray) -> np.ndarray:
-        """Features of the whole frames as columns, with padding after them."""
+    def _columns(self, runs: Runs) -> np.ndarray:
+        """The features of every frame, as columns."""
         raise NotImplementedError
-
-    def _finished(self, columns: np.ndarray) -> np.ndarray:
-        """The last steps, done for many recordings at once. No BLAS here: its rounding depends on the neighbours."""
-        return columns
 
     def compute(self, samples: np.ndarray) -> np.ndarray:
         """Features of one recording, of shape (frames, values). One shorter than a frame gives no rows."""
@@ -54,7 +55,7 @@ class FrontEnd(MelSpectrum):
             waiting.append((key, pieces))
             for run in self.runs(blocks):
                 batch.append((run, pieces))
-                size += len(run)
+                size += len(run) + VECTOR_FRAMES * self.shift
                 if size >= _BATCH_SAMPLES:
                     self._compute_batch(batch)
                     yield from self._joined(waiting[:-1])
@@ -65,16 +66,15 @@ class FrontEnd(MelSpectrum):
     def _compute_batch(self, batch: list[tuple[np.ndarray, Spool]]) -> None:
         """Append each run's features to its spool."""
         if batch:
-            columns = [self._columns(run) for run, _ in batch]
-            features, start = self._finished(np.hstack(columns)).T, 0
-            for (run, pieces), own in zip(batch, columns, strict=True):
-                pieces.append(features[start : start + self.whole_frames(len(run))].copy())
-                start += own.shape[1]
+            runs = self.join([run for run, _ in batch])
+            features = self._columns(runs).T
+            for (run, pieces), span in zip(batch, runs.spans, strict=True):
+                pieces.append(features[span.start : span.start + self.whole_frames(len(run))].copy())
 
     def _joined(self, finished: list[tuple[str, Spool]]) -> Iterator[tuple[str, Rows]]:
         for key, pieces in finished:
             features = pieces.joined()
-            yield key, features if len(features) else self._finished(self._columns(np.zeros(0, np.float32))).T
+            yield key, features if len(features) else self._columns(self.join([])).T
 
     def _energy_placed(self, columns: np.ndarray) -> np.ndarray:
         return np.roll(columns, -1, axis=0) if self.htk_compat else columns
@@ -94,8 +94,8 @@ class Fbank(FrontEnd):
     use_log_fbank: bool = True
     use_power: bool = True
 
-    def _columns(self, samples: np.ndarray) -> np.ndarray:
-        bands, log_energy = self.band_energies(samples, power=self.use_power)
+    def _columns(self, runs: Runs) -> np.ndarray:
+        bands, log_energy = self.band_energies(runs, power=self.use_power)
         if self.use_log_fbank:
             bands = np.log(np.maximum(bands, EPSILON))
         return self._energy_placed(np.vstack([log_energy, bands])) if self.use_energy else bands
@@ -139,9 +139,9 @@ class Mfcc(Cepstra):
             dct[0] /= np.sqrt(2)
         return (self._lifter * dct).astype(np.float32)
 
-    def _columns(self, samples: np.ndarray) -> np.ndarray:
-        bands, log_energy = self.band_energies(samples)
-        cepstra = self._transform @ np.log(np.maximum(bands, EPSILON))
+    def _columns(self, runs: Runs) -> np.ndarray:
+        bands, log_energy = self.band_energies(runs)
+        cepstra = tiled_product(self._transform, np.log(np.maximum(bands, EPSILON)))
         if self.use_energy:
             cepstra[0] = log_energy
         return self._energy_placed(cepstra)
@@ -178,12 +178,10 @@ class Plp(Cepstra):
         spectra = np.pad(np.diag(loudness**self.compress_factor), ((1, 1), (0, 0)), "edge")
         return np.fft.irfft(spectra, axis=0)[: self.lpc_order + 1].astype(np.float32)
 
-    def _columns(self, samples: np.ndarray) -> np.ndarray:
-        bands, log_energy = self.band_energies(samples)
-        return np.vstack([log_energy, self._to_autocorrelation @ bands ** np.float32(self.compress_factor)])
-
-    def _finished(self, columns: np.ndarray) -> np.ndarray:
-        log_energy, (predictor, error) = columns[0], _levinson(columns[1:])
+    def _columns(self, runs: Runs) -> np.ndarray:
+        bands, log_energy = self.band_energies(runs)
+        loudness = bands ** np.float32(self.compress_factor)
+        predictor, error = _levinson(tiled_product(self._to_autocorrelation, loudness))
         weighted = np.zeros((self.num_ceps, len(error)), np.float32)  # row n holds n * c[n]
         for n in range(1, self.num_ceps):
             weighted[n] = -n * predictor[n] - np.einsum("kt,kt->t", weighted[1:n], predictor[n - 1 : 0 : -1])

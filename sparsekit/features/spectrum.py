@@ -1,7 +1,9 @@
 """Mel band energies of frames, as Kaldi computes them."""
 
+import itertools
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +22,13 @@ def mel(frequency: np.ndarray | float) -> np.ndarray:
 
 def inverse_mel(mels: np.ndarray) -> np.ndarray:
     return 700.0 * np.expm1(mels / 1127.0)
+
+
+class Runs(NamedTuple):
+    """Stretches of audio in one signal, so that they share NumPy's calls. A span holds one's frames, then padding."""
+
+    samples: np.ndarray
+    spans: list[slice]
 
 
 @dataclass(frozen=True)
@@ -104,31 +113,36 @@ class MelSpectrum(Framing):
 
     @cached_property
     def _triangles(self) -> np.ndarray:
-        """Weights of shape (bands, DFT bins up to Nyquist's, which Kaldi leaves out)."""
+        """Weights of shape (bands, DFT bins below Nyquist's, which Kaldi leaves out)."""
         size, edges = self.dft_size, self.band_edges
         bins = mel(np.arange(size // 2) * self.sample_frequency / size)
-        bands = [np.interp(bins, edges[band : band + 3], [0, 1, 0]) for band in range(self.num_mel_bins)]
-        return np.pad(bands, ((0, 0), (0, 1)))
+        return np.array([np.interp(bins, edges[band : band + 3], [0, 1, 0]) for band in range(self.num_mel_bins)])
 
     @cached_property
     def _dft(self) -> BandDft:
         return BandDft(self.window, self.dft_size, self._triangles)
 
-    def band_energies(self, samples: np.ndarray, *, power: bool = True) -> tuple[np.ndarray, np.ndarray]:
-        """Return the bands (num_mel_bins, T) and log energies (T,) of the whole frames, padded to whole vectors.
+    def join(self, runs: list[np.ndarray]) -> Runs:
+        """Start each run on a vector of frames, with silence between."""
+        vector = VECTOR_FRAMES * self.shift
+        silence = np.zeros(vector + self.length, np.float32)
+        parts = [part for run in runs for part in (run, silence[: -len(run) % vector])]
+        edges = itertools.accumulate((-(-len(run) // vector) * VECTOR_FRAMES for run in runs), initial=0)
+        spans = list(itertools.starmap(slice, itertools.pairwise(edges)))
+        return Runs(np.concatenate([*parts, silence[: self.length - 1]], dtype=np.float32), spans)
+
+    def band_energies(self, runs: Runs, *, power: bool = True) -> tuple[np.ndarray, np.ndarray]:
+        """Return the bands (num_mel_bins, T) and log energies (T,) of the frames.
 
         Frames overlap, so the signal is pre-emphasised once, and the DFT takes out each frame's mean.
         """
-        length, shift, samples = self.length, self.shift, np.ascontiguousarray(samples, np.float32)
+        length, shift, samples = self.length, self.shift, runs.samples
         raw, spanned = self.view(samples), -(-length // shift)
-        count = -(-len(raw) // VECTOR_FRAMES) * VECTOR_FRAMES
-        offsets, firsts, energies = np.zeros((3, count), np.float32)
-        means, energies[: len(raw)], is_flat = self._moments(raw)
+        means, energies, is_flat = self._moments(raw)
         kept = np.float32(1 - self.preemphasis_coefficient)  # of a constant, and so of a mean and of a first sample
-        offsets[: len(raw)], firsts[: len(raw)] = np.where(is_flat, 0, kept * means), kept * raw[:, 0]
-        hops = np.empty((count + spanned, shift), np.float32)
-        self._emphasise(samples[: hops.size], hops.ravel()[: len(samples)])
-        hops.ravel()[len(samples) :] = 0
+        offsets, firsts = np.where(is_flat, 0, kept * means), kept * raw[:, 0]
+        hops = np.empty((len(raw) + spanned, shift), np.float32)
+        self._emphasise(samples, hops.ravel()[: len(samples)])
 
         def fill(which: slice, frames: np.ndarray) -> None:
             width = frames.shape[1]
@@ -143,7 +157,7 @@ class MelSpectrum(Framing):
                 windowed = (frames - offsets[which]) * self.window[:, None].astype(np.float32)
                 energies[which] = np.einsum("nt,nt->t", windowed, windowed)
 
-        bands = self._dft(fill, offsets, power=power)
+        bands = self._dft(fill, offsets, runs.spans, power=power)
         return bands, np.log(np.maximum(energies, max(EPSILON, np.float32(self.energy_floor))))
 
     def _moments(self, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -16,10 +16,12 @@ from sparsekit.io.streams import read_exactly
 TAGS = (b"CM ", b"CM2", b"CM3")
 
 _BLOCK_VALUES = 1 << 20
+_LARGEST = np.finfo(np.float32).max.item()
 _FIXED_RANGES = {4: (-32768, 32767), 6: (0, 255), 7: (0, 1)}  # of the methods that have one
 
 # A CM code maps linearly between the knots 0, 64, 192 and 255 and its column's four percentiles.
 _KNOTS = np.array([0, 64, 192, 255], np.float32)
+_KNOT_STEPS = np.diff(_KNOTS)
 _KNOT_WEIGHTS = np.array([np.interp(np.arange(256), _KNOTS, knot) for knot in np.eye(4)], np.float32)
 
 
@@ -27,26 +29,27 @@ def read_compressed(stream: BinaryIO, tag: bytes) -> Rows:
     """Decode the matrix that follows the three bytes of its tag."""
     header = read_exactly(stream, 16 if tag == b"CM " else 17)
     low, span, rows, columns = struct.unpack("<ffii", header[-16:])
-    if min(rows, columns) < 0 or not abs(low) + abs(span) < np.finfo(np.float32).max.item():
+    if min(rows, columns) < 0 or not abs(low) + abs(span) < _LARGEST:
         raise SparsekitError("the header of a compressed matrix is damaged; make the archive again")
     if rows == 0 or columns == 0:
         return np.zeros((0, 0), np.float32)
 
     def scaled(codes: np.ndarray) -> np.ndarray:
-        return codes * np.float32(span / np.iinfo(codes.dtype).max) + np.float32(low)
+        return codes.astype(np.float32) * (span / (256**codes.itemsize - 1)) + low
 
     if tag != b"CM ":
         return map_rows(scaled, take_array(stream, (rows, columns), "<u2" if tag == b"CM2" else "u1"))
     values = scaled(take_array(stream, (columns, 4), "<u2")[:]) @ _KNOT_WEIGHTS
-    codes, starts = take_array(stream, (columns * rows,), np.uint8), np.arange(0, 256 * columns, 256)
-    if isinstance(codes, np.ndarray):
-        return values.take(codes.reshape(columns, rows).T + starts, mode="clip")
+    codes = take_array(stream, (columns * rows,), np.uint8)
+    starts = np.arange(0, values.size, 256, dtype=np.min_scalar_type(values.size))[:, None]  # narrow, so faster
+
+    def decoded(by_column: np.ndarray) -> np.ndarray:
+        return values.take((by_column + starts).T, mode="clip")
 
     def read(start: int, stop: int) -> np.ndarray:
-        by_column = np.array([codes[at + start : at + stop] for at in range(0, len(codes), rows)])
-        return values.take(by_column.T + starts, mode="clip")
+        return decoded(np.array([codes[at + start : at + stop] for at in range(0, len(codes), rows)]))
 
-    return lazily(rows, read)
+    return decoded(codes.reshape(columns, rows)) if isinstance(codes, np.ndarray) else lazily(rows, read)
 
 
 def write_compressed(stream: BinaryIO, matrix: Rows, method: int) -> None:
@@ -103,5 +106,5 @@ def _code_columns(columns: np.ndarray, header: Any) -> tuple[np.ndarray, np.ndar
     shares = columns - percentiles[:-1]
     with np.errstate(over="ignore"):
         shares /= widths
-    codes = np.diff(_KNOTS) @ shares.clip(0, 1, out=shares).reshape(3, -1)
+    codes = _KNOT_STEPS @ shares.clip(0, 1, out=shares).reshape(3, -1)
     return np.ascontiguousarray(levels), (codes + 0.5).astype(np.uint8)

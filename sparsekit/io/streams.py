@@ -23,7 +23,7 @@ _OFFSET = re.compile(r"(.+):([0-9]{1,18})")
 
 def split_offset(rxfilename: str) -> tuple[str, int | None]:
     """Cut `file:123` into the file and the byte offset, which is None for a plain name."""
-    match = _OFFSET.fullmatch(rxfilename)
+    match = _OFFSET.fullmatch(rxfilename) if ":" in rxfilename else None
     return (match[1], int(match[2])) if match else (rxfilename, None)
 
 

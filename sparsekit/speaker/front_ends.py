@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from sparsekit.features.frontends import Mfcc
-from sparsekit.features.spectrum import inverse_mel
+from sparsekit.features.spectrum import Runs, inverse_mel
 from sparsekit.features.transforms import add_deltas
 
 SAMPLE_RATE = 16000
@@ -40,11 +40,11 @@ class SpeakerCepstra(Mfcc):
             return super()._triangles
         low, high = inverse_mel(self.band_edges[[0, -1]])
         edges, width = np.linspace(low, high, self.num_mel_bins + 2, retstep=True)
-        bins = np.fft.rfftfreq(self.dft_size, 1 / self.sample_frequency)
+        bins = np.fft.rfftfreq(self.dft_size, 1 / self.sample_frequency)[:-1]
         return np.maximum(0, 1 - np.abs(bins - edges[1:-1, None]) / width)
 
-    def band_energies(self, samples: np.ndarray, *, power: bool = True) -> tuple[np.ndarray, np.ndarray]:
-        bands, log_energy = super().band_energies(samples, power=power)
+    def band_energies(self, runs: Runs, *, power: bool = True) -> tuple[np.ndarray, np.ndarray]:
+        bands, log_energy = super().band_energies(runs, power=power)
         return np.maximum(bands, np.float32(self.band_floor)), log_energy
 
     def frames(self, samples: np.ndarray) -> np.ndarray:
