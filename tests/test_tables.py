@@ -88,6 +88,14 @@ def test_an_scp_wspecifier_writes_each_key_where_the_script_says(tmp_path):
         write("scp:where.scp", MATRICES)
 
 
+def test_an_scp_may_jump_back_and_between_archives(tmp_path):
+    doubled = {key.upper(): 2 * matrix for key, matrix in MATRICES.items()}  # at the same offsets
+    write("ark,scp:b.ark,b.scp", doubled)
+    lines = {line[0]: line for name in ("a.scp", "b.scp") for line in (tmp_path / name).read_text().splitlines(True)}
+    (tmp_path / "c.scp").write_text("".join(lines[key] for key in "caCBbA"))
+    assert_tables_close("scp:c.scp", {key: (MATRICES | doubled)[key] for key in "caCBbA"})
+
+
 def test_a_permissive_scp_skips_only_the_bad_entry(tmp_path):
     first, _, last = (tmp_path / "a.scp").read_text().splitlines()
     (tmp_path / "b.scp").write_text(f"{first}\nb missing.ark:2\n{last}\n")

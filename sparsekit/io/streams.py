@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from io import BufferedReader
 from pathlib import Path
 from typing import BinaryIO, cast
@@ -62,9 +62,28 @@ def open_input(rxfilename: str) -> Iterator[BufferedReader]:
     else:
         path, offset = split_offset(rxfilename)
         with open_file(path) as stream:
-            if offset:
-                stream.seek(min(offset, os.fstat(stream.fileno()).st_size))
-            yield stream
+            yield _moved_to(offset, stream) if offset else stream
+
+
+class InputsInTurn(ExitStack):
+    """`open_input` for one name after another. Offsets into one file share an opening of it, and so a position."""
+
+    _path: str | None = None
+
+    def open(self, rxfilename: str) -> AbstractContextManager[BufferedReader]:
+        path, offset = split_offset(rxfilename)
+        if not offset or "|" in rxfilename:
+            return open_input(rxfilename)
+        if path != self._path:
+            stream = open_file(path)
+            self.close()
+            self._stream, self._path = self.enter_context(stream), path
+        return nullcontext(_moved_to(offset, self._stream))
+
+
+def _moved_to(offset: int, stream: BufferedReader) -> BufferedReader:
+    stream.seek(min(offset, os.fstat(stream.fileno()).st_size))
+    return stream
 
 
 @contextmanager

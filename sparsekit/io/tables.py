@@ -4,13 +4,14 @@ import functools
 import logging
 import re
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from io import BufferedReader
 from typing import Any, Generic, TypeVar
 
 from sparsekit.errors import SparsekitError, located
 from sparsekit.io.objects import read_array
 from sparsekit.io.specifiers import apply_range, parse_rspecifier, split_range
-from sparsekit.io.streams import open_input
+from sparsekit.io.streams import InputsInTurn, open_input
 from sparsekit.io.text import decode_lines, split_key
 
 log = logging.getLogger(__name__)
@@ -25,11 +26,13 @@ def read_object(rxfilename: str, read: Callable[[BufferedReader], Any] = read_ar
     return _object_reader(read)(rxfilename)
 
 
-def _object_reader(read: Callable[[BufferedReader], Any]) -> Callable[[str], Any]:
+def _object_reader(
+    read: Callable[[BufferedReader], Any], opener: Callable[[str], AbstractContextManager[BufferedReader]] = open_input
+) -> Callable[[str], Any]:
     """For the values of one scp. Ranges of a matrix that follow each other share one reading of it."""
 
     def read_whole(name: str) -> Any:
-        with open_input(name) as stream, located(name):
+        with opener(name) as stream, located(name):
             if not stream.peek(1):
                 raise SparsekitError("nothing is there; the file is empty or was cut short, so make it again")
             return read(stream)
@@ -72,17 +75,18 @@ def read_table(
                 raise
             log.warning("%s; the rest of the archive is skipped", error)
         return
-    load = load or _object_reader(read)
-    for place, key, value in read_script(specifier.target):
-        try:
-            with located(f"{place}: {key}"):
-                entry = load(value)
-        except SparsekitError as error:
-            if not specifier.permissive:
-                raise
-            log.warning("%s; skipped", error)
-        else:
-            yield key, entry
+    with InputsInTurn() as inputs:
+        load = load or _object_reader(read, inputs.open)
+        for place, key, value in read_script(specifier.target):
+            try:
+                with located(f"{place}: {key}"):
+                    entry = load(value)
+            except SparsekitError as error:
+                if not specifier.permissive:
+                    raise
+                log.warning("%s; skipped", error)
+            else:
+                yield key, entry
 
 
 def _read_archive(rxfilename: str, read: Callable[[BufferedReader], T]) -> Iterator[tuple[str, T]]:
