@@ -20,7 +20,7 @@ LARGE_MIXTURE = 16
 # While the mixture grows, its passes only place the components, and a sample of the frames does that as well.
 GROWTH_FRAMES_PER_COMPONENT = 100
 MIN_GROWTH_FRAMES = 5000
-OVER_RELAXATION = 1.8  # below 2, or the steps would not converge
+MOMENTUM = 0.85
 
 EStep = Callable[[DiagGmm, np.ndarray], Accumulator]
 
@@ -155,16 +155,16 @@ def _train(
             # A fresh sample each pass, so that none is overfitted.
             sample = frames[order.take(np.arange(used, used + size), mode="wrap")]
             gmm, used = grow(gmm, expect(gmm, sample).stats(), floor=floor), (used + size) % len(frames)
-    gmm = _over_relaxed_em(gmm, frames, num_iters - 1, grow, expect, floor)
+    gmm = _em_with_momentum(gmm, frames, num_iters - 1, grow, expect, floor)
     return update(gmm, expect(gmm, frames).stats(), floor=floor) if num_iters else gmm
 
 
-def _over_relaxed_em(
+def _em_with_momentum(
     gmm: DiagGmm, frames: np.ndarray, num_iters: int, update: MStep, expect: EStep, floor: np.ndarray
 ) -> DiagGmm:
-    """EM whose steps are stretched, which halves the passes.
+    """EM that starts each pass beyond the last result, in the direction it was moving. That saves most of the passes.
 
-    A stretched step that lowers the likelihood is taken back, and the plain step stands.
+    A start that lowers the likelihood is taken back, and the plain result stands.
     """
     plain, best = gmm, -np.inf
     for _ in range(num_iters):
@@ -172,10 +172,10 @@ def _over_relaxed_em(
         if accumulator.log_likelihood < best and gmm is not plain:
             gmm = plain
             continue
-        plain, best = update(gmm, accumulator.stats(), floor=floor), accumulator.log_likelihood
-        weights = gmm.weights * (plain.weights / gmm.weights) ** OVER_RELAXATION
-        variances = np.maximum(gmm.variances * (plain.variances / gmm.variances) ** OVER_RELAXATION, floor)
-        gmm = DiagGmm(weights / weights.sum(), gmm.means + OVER_RELAXATION * (plain.means - gmm.means), variances)
+        before, plain, best = plain, update(gmm, accumulator.stats(), floor=floor), accumulator.log_likelihood
+        weights = plain.weights * (plain.weights / before.weights) ** MOMENTUM
+        variances = np.maximum(plain.variances * (plain.variances / before.variances) ** MOMENTUM, floor)
+        gmm = DiagGmm(weights / weights.sum(), plain.means + MOMENTUM * (plain.means - before.means), variances)
     return plain
 
 
