@@ -15,7 +15,7 @@ from sparsekit.io.spool import Spool
 _BATCH_SAMPLES = 1 << 19
 
 # glibc keeps free memory up to twice the largest block yet freed (mallopt(3)). Without this untouched block, it may
-# return each batch's memory to the system, and the page faults then take most of the time.
+# return each batch's memory to the system, and the page faults then add half to the time.
 bytes(32 * _BATCH_SAMPLES)
 
 
