@@ -90,3 +90,38 @@ def test_a_step_with_more_jobs_than_nj_is_launched_in_turns(tmp_path):
     script = 'recipe=. train_cmd=echo; . "$0"; nj=2 exp=exp; launch step 5 true'
     lines = run_command("bash", "-euc", script, ROOT / "utils/recipe.sh").stdout.splitlines()
     assert [line.split()[0] for line in lines] == ["JOB=1:2", "JOB=3:4", "JOB=5:5"]
+
+
+def test_options_are_read_as_sbatch_and_kaldi_write_them(sparsekit, launcher, tmp_path):
+    options = ["--exclusive", "--nice=100", "-plocal", "--cpus-per-task=2", "--gpu", "0", "-J", "mine", "--no-requeue"]
+    show = "$OMP_NUM_THREADS,$SLURM_CPUS_PER_TASK,$SLURM_JOB_PARTITION,$SLURM_JOB_NAME"
+    sparsekit(launcher, *options, "a.log", "echo", show, ">", "seen")
+    assert (tmp_path / "seen").read_text() == ("2,2,local,mine\n" if launcher == "run-slurm" else "2,,,\n")
+
+
+def test_jobs_may_be_more_and_higher_than_the_largest_array(sparsekit, slurm, tmp_path):
+    (tmp_path / "scontrol").write_text("#!/bin/sh\necho 'MaxArraySize            = 3'\n")
+    (tmp_path / "scontrol").chmod(0o755)
+    job = ["echo", "$SLURM_ARRAY_TASK_ID", ">", "JOB", "&&", "test", "JOB", "!=", "2005"]
+    path = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    result = sparsekit("run-slurm", "JOB=2001:2005", "JOB.log", *job, ok=False, env=os.environ | path)
+    assert [int(file.read_text()) for file in sorted(tmp_path.glob("200?"))] == [0, 1, 2, 0, 1]
+    assert "1 / 5 failed, log is in 2005.log" in result.stderr
+
+
+def test_the_user_s_squeue_defaults_hide_no_job(sparsekit, slurm):
+    sparsekit("run-slurm", "a.log", "sleep", "12", env=os.environ | {"SQUEUE_PARTITION": "other"})
+
+
+def test_a_forgotten_log_name_does_not_replace_the_script(sparsekit, tmp_path):
+    (tmp_path / "job.sh").write_text("#!/bin/sh\n")
+    assert "is not a log" in sparsekit("run-local", "./job.sh", "argument", ok=False).stderr
+    assert (tmp_path / "job.sh").read_text() == "#!/bin/sh\n"
+
+
+def test_help_to_a_reader_that_has_gone_is_no_error():
+    reader, writer = os.pipe()
+    os.close(reader)
+    result = subprocess.run([ROOT / "egs/eset/run.sh", "--help"], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (result.returncode, result.stderr) == (0, b"")

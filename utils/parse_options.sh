@@ -29,7 +29,10 @@ done
 
 while [ $# -gt 0 ]; do
   case $1 in
-    -h | --help) print_help && exit 0 ;;
+    -h | --help)
+      cat <<<"$(print_help)" 2>/dev/null || true # a reader such as head may stop early
+      exit 0
+      ;;
     --*=*) option_error "write '${1%%=*} ${1#*=}', not '$1'" ;;
     --*) ;;
     *) break ;;

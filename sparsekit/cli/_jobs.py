@@ -15,7 +15,13 @@ _THREAD_VARIABLES = (
     "MKL_NUM_THREADS",
     "VECLIB_MAXIMUM_THREADS",
     "NUMBA_NUM_THREADS",
+    "SPARSEKIT_NUM_THREADS",
 )
+# sbatch's options that take no value, or one only after `=`, and queue.pl's -V. Any other takes the next word.
+_FLAGS = """--contiguous --exclusive --get-user-env --hold --ignore-pbs --nice --no-kill --no-requeue --overcommit
+    --oversubscribe --parsable --propagate --quiet --reboot --requeue --spread-job --stepmgr --test-only
+    --use-min-nodes --verbose --wait -H -k -O -Q -s -v -V -W""".split()  # noqa: SIM905
+_SYNONYMS = {"--cpus-per-task": "--num-threads", "-c": "--num-threads", "-tc": "--max-jobs-run"}
 
 
 class Job(NamedTuple):
@@ -25,12 +31,12 @@ class Job(NamedTuple):
 
 
 class Request(NamedTuple):
-    options: dict[str, str]
+    options: list[tuple[str, str | None]]
     jobs: list[Job]
     log_pattern: str
 
     def number(self, option: str, default: int) -> int:
-        value = self.options.get(option, str(default))
+        value = dict(self.options).get(option) or str(default)
         if not value.isdecimal() or int(value) < 1:
             raise SparsekitError(f"{option} is '{value}'; give 1 or more")
         return int(value)
@@ -46,12 +52,26 @@ def _quoted(word: str) -> str:
     return f"'{word}'" if '"' in word else f'"{word}"'
 
 
+def _take_option(words: list[str]) -> tuple[str, str | None]:
+    """Remove the first option from the words: `--name value`, `--name=value`, `-n value`, `-nvalue` or a flag."""
+    word = words.pop(0)
+    name, equals, attached = word.partition("=")
+    if word == "-pe":  # Grid Engine's `-pe smp 4`, which run.pl takes too
+        del words[0]
+        name = "--num-threads"
+    elif not word.startswith("--") and word not in ("-tc", "-sync"):
+        name, equals, attached = word[:2], word[2:], word[2:]
+    name = name.replace("_", "-")
+    if name in _FLAGS and not equals and not (name == "--nice" and re.fullmatch(r"-?[0-9]+", words[0])):
+        return name, None
+    return _SYNONYMS.get(name, name), attached if equals else words.pop(0) if words else None
+
+
 def parse_request(words: list[str]) -> Request:
-    options, array = {}, None
+    options, array, words = [], None, list(words)
     while len(words) > 1:
         if words[0].startswith("-"):
-            name, equals, value = words[0].partition("=")
-            options[name], words = (value, words[1:]) if equals else (words[1], words[2:])
+            options.append(_take_option(words))
         elif array is None and (array := re.fullmatch(r"([A-Za-z_]\w*)=(\d+)(?::(\d+))?", words[0])):
             words = words[1:]
         else:
@@ -71,6 +91,10 @@ def parse_request(words: list[str]) -> Request:
 
 
 def start_log(job: Job) -> None:
+    if job.log.suffix != ".log" and job.log.is_file():  # a forgotten log name would put a script in its place
+        with job.log.open("rb") as earlier:
+            if earlier.read(2) not in (b"", b"# "):
+                raise SparsekitError(f"{job.log}: is not a log, and would be replaced by one; expected: {USAGE}")
     job.log.parent.mkdir(parents=True, exist_ok=True)
     job.log.write_text(f"# {job.command}\n# Started at {time.ctime()}\n#\n", errors="surrogateescape")
 
