@@ -33,11 +33,11 @@ class Kernel:
 
     @functools.cached_property
     def _compiled(self) -> Callable[..., int]:
-        import numba
+        from sparsekit.sparse.jit import cached_njit
 
         for helper in self._helpers:
             _make_compilable(helper)
-        return numba.njit(cache=True, nogil=True)(self._function)
+        return cached_njit(nogil=True)(self._function)
 
 
 def kernel(*helpers: Callable[..., Any]) -> Callable[[Callable[..., int]], Kernel]:

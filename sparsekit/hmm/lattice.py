@@ -3,19 +3,20 @@
 import math
 
 import numpy as np
-from numba import njit
+
+from sparsekit.sparse.jit import cached_njit
 
 IMPOSSIBLE = -1e300  # finite, so that differences of two impossible paths are not NaN
 _NEGLIGIBLE = 30.0
 
 
-@njit(cache=True, inline="always")
+@cached_njit(inline="always")
 def _log_add(first: float, second: float) -> float:
     gap = abs(first - second)
     return max(first, second) + (math.log1p(math.exp(-gap)) if gap < _NEGLIGIBLE else 0.0)
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def forward(emissions: np.ndarray, bounds: np.ndarray, log_stay: np.ndarray, log_move: np.ndarray) -> np.ndarray:
     """Forward log-probabilities (frames, states) of sequences laid end to end, each starting in state 0."""
     num_states = len(emissions)
@@ -32,7 +33,7 @@ def forward(emissions: np.ndarray, bounds: np.ndarray, log_stay: np.ndarray, log
     return alpha
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def occupancies(alpha: np.ndarray, bounds: np.ndarray, log_stay: np.ndarray, log_move: np.ndarray) -> np.ndarray:
     """State posteriors (states, frames) of paths that end in the last state.
 
@@ -53,7 +54,7 @@ def occupancies(alpha: np.ndarray, bounds: np.ndarray, log_stay: np.ndarray, log
     return gamma
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def best_path(emissions: np.ndarray, states: np.ndarray, sources: np.ndarray, finals: np.ndarray) -> np.ndarray:
     """Viterbi through a graph whose node n emits `states[n]`. Returns a node a frame, or nothing if no path fits.
 

@@ -3,15 +3,15 @@
 import math
 
 import numpy as np
-from numba import njit
 
+from sparsekit.sparse.jit import cached_njit
 from sparsekit.sparse.orthonormal import complete_basis
 from sparsekit.sparse.spherical import unit_rows
 
 _SPENT = 1e-8  # a frame cannot become an atom once its residual shrinks to this share of its norm
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@cached_njit(fastmath=True, nogil=True)
 def _deflate(residual: np.ndarray, atom: np.ndarray) -> int:
     """Remove an atom from every row, and return the row with the least ratio of 1-norm to 2-norm, or -1."""
     sparsest, least = -1, 1e30

@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from numba import njit
 
+from sparsekit.sparse.jit import cached_njit
 from sparsekit.sparse.omp import omp
 from sparsekit.sparse.spherical import unit_rows
 
@@ -20,7 +20,7 @@ _EXACT = 1e-12  # an error below this share of the energy is rounding
 Update = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@cached_njit(fastmath=True, nogil=True)
 def _sweep_atoms(residual: np.ndarray, weights: np.ndarray, atoms: np.ndarray) -> None:
     """One power iteration for each atom in turn, keeping the residual current. `weights` is (atoms, frames)."""
     dim = atoms.shape[1]

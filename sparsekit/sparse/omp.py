@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numba
 import numpy as np
-from numba import njit
 
 from sparsekit.sparse.aligned import aligned_rows
+from sparsekit.sparse.jit import cached_njit
 from sparsekit.sparse.orthonormal import check_coding
 
 _EPSILON = float(np.finfo(np.float64).eps)
@@ -16,7 +16,7 @@ _BLOCK_FRAMES = 256
 _VECTOR = 16
 
 
-@njit(cache=True, fastmath=True, inline="always")
+@cached_njit(fastmath=True, inline="always")
 def _largest(values: np.ndarray) -> int:
     """The index of the first largest magnitude. Magnitudes order as their bits do, and integers vectorise."""
     bits, magnitude = values.view(np.int64), np.int64(0x7FFFFFFFFFFFFFFF)
@@ -28,7 +28,7 @@ def _largest(values: np.ndarray) -> int:
     return position
 
 
-@njit(cache=True, fastmath=True, inline="always")
+@cached_njit(fastmath=True, inline="always")
 def _subtract_earlier(basis: np.ndarray, count: int, start: int) -> None:
     """From row `count`, take each earlier row times its entry in column `count`. Columns before `start` are left."""
     whole, columns = count - count % 4, range(np.uint64(start), np.uint64(basis.shape[1]))
@@ -44,7 +44,7 @@ def _subtract_earlier(basis: np.ndarray, count: int, start: int) -> None:
             row[column] -= a * first[column]
 
 
-@njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
+@cached_njit(fastmath=True, nogil=True, error_model="numpy")
 def _pursue(grams: np.ndarray, correlations: np.ndarray, energies: np.ndarray, basis: np.ndarray) -> None:
     """Turn each row of correlations into its code. `grams` holds one Gram matrix, or one for each frame.
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from numba import njit
 
+from sparsekit.sparse.jit import cached_njit
 from sparsekit.sparse.spherical import spherical_kmeans, unit_rows
 from sparsekit.sparse.whitening import principal_axes
 
@@ -18,7 +18,7 @@ _WHITENING = 0.3  # exponent on the variances; full whitening (0.5) lifts too mu
 _NEGLIGIBLE_WEIGHT = 1e-4
 
 
-@njit(cache=True, fastmath=True)
+@cached_njit(fastmath=True)
 def _best_slides(matches: np.ndarray, thresholds: np.ndarray, group: int) -> np.ndarray:
     codes = np.zeros((matches.shape[1], len(matches) // group, len(thresholds)), np.float32)
     for slide in range(codes.shape[1] * group):
@@ -29,7 +29,7 @@ def _best_slides(matches: np.ndarray, thresholds: np.ndarray, group: int) -> np.
     return codes
 
 
-@njit(cache=True, fastmath=True)
+@cached_njit(fastmath=True)
 def _to_best_slides(matches: np.ndarray, thresholds: np.ndarray, codes: np.ndarray, errors: np.ndarray) -> None:
     """Overwrite each match with its code's error if that slide won, and with zero if not."""
     group = len(matches) // codes.shape[1]
@@ -40,7 +40,7 @@ def _to_best_slides(matches: np.ndarray, thresholds: np.ndarray, codes: np.ndarr
                 match[atom] = error[atom] * np.float32(match[atom] - thresholds[atom] == code[atom])
 
 
-@njit(cache=True, fastmath=True)
+@cached_njit(fastmath=True)
 def pool(values: np.ndarray, weights: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     """Weighted sums of each unit's rows: (units, windows, values)."""
     sums = np.zeros((len(bounds) - 1, weights.shape[1], values.shape[1]), np.float32)
@@ -54,7 +54,7 @@ def pool(values: np.ndarray, weights: np.ndarray, bounds: np.ndarray) -> np.ndar
     return sums
 
 
-@njit(cache=True, fastmath=True)
+@cached_njit(fastmath=True)
 def _unpool(sums: np.ndarray, weights: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     """The transpose of `pool`."""
     values = np.zeros((len(weights), sums.shape[2]), np.float32)

@@ -1,0 +1,20 @@
+"""Compiling with numba, whose cache needs a folder that can be written."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def cached_njit(**options: Any) -> Callable[[F], F]:
+    """`numba.njit` with its cache. In a read-only install with no home, each process compiles for itself."""
+
+    def compiled(function: F) -> F:
+        try:
+            return cast(F, numba.njit(cache=True, **options)(function))
+        except RuntimeError:  # "no locator available"
+            return cast(F, numba.njit(**options)(function))
+
+    return compiled
