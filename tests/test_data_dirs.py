@@ -3,10 +3,13 @@ import shlex
 
 import numpy as np
 import pytest
+import soundfile
 
+from sparsekit.cli._main import main
 from sparsekit.errors import SparsekitError
 from sparsekit.io.datadir import DataDir
 from sparsekit.io.datadir_checks import load_data_dir
+from sparsekit.io.text import read_map
 
 FILES = {
     "utt2spk": "1-a 1\n1-b 1\n13-a 13\nZ-a Z\né-a é\n",
@@ -127,3 +130,103 @@ def test_fixing_leaves_a_linked_table_s_own_directory_alone(sparsekit, tmp_path)
     (tmp_path / "part" / "wav.scp").symlink_to("../all/wav.scp")
     sparsekit("fix-data-dir", "part")
     assert contents(tmp_path / "all") == FILES and contents(tmp_path / "part")["wav.scp"].startswith("r2 sox")
+
+
+def test_only_kaldi_s_tables_can_drop_an_utterance(sparsekit, tmp_path):
+    others = {"utt2spk_old": "old x\n1-a 1\n", "spk2age": "Z 40\n", "utt2note": "1-a one\n1-a two\n"}
+    folder = make(tmp_path / "d", **others)
+    sparsekit("fix-data-dir", "d")
+    sparsekit("validate-data-dir", "--no-feats", "d")
+    assert contents(folder) == FILES | others
+    sparsekit("subset-data-dir", "--last", "d", "2", "last")
+    assert contents(tmp_path / "last")["spk2age"] == "Z 40\n"
+
+    make(folder, utt2lang="1-a en\n1-b en\n13-a en\né-a fr\n", utt2dur="1-a 0\n1-b 1\n13-a 1\nZ-a 1\né-a 1\n")
+    message = sparsekit("fix-data-dir", "d").stderr
+    assert "Z-a: is not in every file: utt2lang lacks it" in message and "1-a: has the length '0' in utt2dur" in message
+    assert list(load_data_dir(folder).utt2spk) == ["1-b", "13-a", "é-a"]
+
+
+ANNOTATIONS = {
+    "reco2file_and_channel": "r1 call A\nr2 call B\nr3 talk A\n",
+    "stm": ";; header\ncall A 1 0 1 x\ncall B 13 0 1\ntalk A Z 0 1 x\n",
+    "labels.ctm": "r1 1 0.2 0.1 early\nr1 1 1.2 0.1 late\n1-b 1 0 0.1 own\ncall B 1.2 0.1 other\nZ-a 1 0 1 z\n",
+    "glm": "a => b\n",
+}
+
+
+def test_stm_glm_and_labels_are_carried_and_filtered(sparsekit, tmp_path):
+    make(tmp_path / "d", **ANNOTATIONS)
+    (tmp_path / "list").write_text("1-b\n")
+    sparsekit("subset-data-dir", "d", "5", "all")
+    sparsekit("subset-data-dir", "--utt-list=list", "d", "one")
+    sparsekit("fix-data-dir", "--prefix-speakers", "d")
+
+    assert ANNOTATIONS.items() <= contents(tmp_path / "all").items()
+    one = contents(tmp_path / "one")
+    assert (one["stm"], one["glm"]) == (";; header\ncall A 1 0 1 x\n", "a => b\n")
+    assert one["labels.ctm"] == "r1 1 1.2 0.1 late\n1-b 1 0 0.1 own\n"
+    assert "\n1-1-b 1 0 0.1 own\n" in contents(tmp_path / "d")["labels.ctm"]
+
+
+PLAIN_SEGMENTS = {"segments": FILES["segments"].replace("-1", "2")}
+# Each verdict is that of Kaldi's utils/validate_data_dir.sh --no-feats.
+VERDICTS = [
+    ({}, True),
+    ({"utt2age": "Z-a 40\n1-a 30"}, True),
+    ({"reco2file_and_channel": "r1 f A\nr2 f B\nr3 g 1\n"}, True),
+    ({"text": FILES["text"].replace("y z", "#01 y\u200d")}, True),
+    ({"spk2gender": FILES["spk2gender"].replace(" m", " M")}, False),
+    ({"reco2dur": "r1 0\nr2 1\nr3 2\n"}, False),
+    ({"reco2file_and_channel": "r1 f A\nr2 f 2\nr3 g A\n"}, False),
+    ({"reco2file_and_channel": "r1 f\nr2 f B\nr3 g A\n"}, False),
+    ({"spk2warp": "1 1\n13 1\nZ 1.5\né 1\n"}, False),
+    ({"utt2num_frames": "1-a 1.5\n1-b 1\n13-a 1\nZ-a 1\né-a 1\n"}, False),
+    ({"utt2lang": "1-a en\n"}, False),
+    ({"utt2spk": FILES["utt2spk"].replace("Z-a Z", "Z-a\tZ")}, False),
+    ({"text": FILES["text"].replace("y z", "y,</s>")}, False),
+]
+
+
+@pytest.mark.parametrize(("changes", "is_valid"), VERDICTS)
+def test_the_validator_agrees_with_kaldi_s(tmp_path, changes, is_valid):
+    assert (main(["validate-data-dir", "--no-feats", str(make(tmp_path, **PLAIN_SEGMENTS | changes))]) == 0) == is_valid
+
+
+def test_the_validator_says_what_kaldi_s_would_refuse_and_which_files_are_gone(sparsekit, tmp_path):
+    (tmp_path / "f.ark").write_text("1-a [ 1 ]\n")
+    (tmp_path / "a.wav").touch()
+    make(tmp_path / "d", **{"feats.scp": "1-a f.ark:4\n1-b f.ark:40\n13-a f.ark:4\nZ-a f.ark:4[0:0]\né-a f.ark:4\n"})
+    message = sparsekit("validate-data-dir", "d").stderr
+    assert "1-b ends at -1 (1 in all); sparsekit accepts that, but Kaldi's validator does not" in message
+    assert "r2: b.wav is not there (2 of 3" in message and "1-b: f.ark ends before byte 40 (1 of 5" in message
+    assert "is valid" not in message
+
+
+@pytest.fixture
+def recordings(tmp_path):
+    """Three recordings of a second, with two segments each."""
+    for name in "abc":
+        soundfile.write(tmp_path / f"{name}.flac", np.random.default_rng(0).normal(0, 0.1, 16000), 16000)
+    segments = {f"{name}-{end}": f"{name} 0 0.{end}" for name in "abc" for end in (5, 9)} | {"a-9": "a 0.5 3"}
+    tables = {"wav.scp": {name: f"{name}.flac" for name in "abc"}, "utt2spk": {key: key[0] for key in segments}}
+    DataDir(tables | {"segments": segments}).write(tmp_path / "d")
+    os.truncate(tmp_path / "b.flac", 9000)
+
+
+def test_extract_segments_passes_over_what_kaldi_s_does(sparsekit, recordings, tmp_path):
+    message = sparsekit("extract-segments", "scp,p:d/wav.scp", "d/segments", "ark,scp:w.ark,w.scp").stderr
+    assert list(read_map(tmp_path / "w.scp")) == ["a-5", "c-5", "c-9"]
+    assert all(f"{key}: " in message for key in ("a-9", "b-5", "b-9"))
+    assert (
+        "b.flac"
+        in sparsekit("extract-segments", "scp:d/wav.scp", "d/segments", "ark:-", ok=False, text=False).stderr.decode()
+    )
+
+
+def test_prepare_data_skips_one_damaged_clip_but_not_many(sparsekit, recordings, tmp_path):
+    assert "b.flac" in sparsekit("prepare-data", "d", "out").stderr
+    assert (tmp_path / "out/skipped").read_text() == "a-9\nb-5\nb-9\n"
+    sparsekit("validate-data-dir", "--no-feats", "--no-text", "out")
+    (tmp_path / "c.flac").write_text("not audio")
+    assert "over 5%" in sparsekit("prepare-data", "d", "out", ok=False).stderr

@@ -24,6 +24,8 @@ for condition in $conditions; do
   for system in $systems; do rows+=("$exp/$system/$condition"); done
 done
 row_terms=("systems+=$systems" "conditions+=$conditions")
+claim 1 "$work/data/all"
+claim 2 "$exp/codec" "${rows[@]}"
 
 if begin_stage 1 "Prepare the audio" "${corpus_terms[@]}"; then
   prepare_utterances phones "$work/data/all"

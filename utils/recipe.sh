@@ -14,6 +14,7 @@ option_files=("${BASH_SOURCE[0]}")
 # Work is shared out as jobs. One thread each keeps them off each other's cores, and rounds the same at any --nj.
 one_thread=(OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 VECLIB_MAXIMUM_THREADS=1 NUMBA_NUM_THREADS=1)
 export "${one_thread[@]}"
+unset SPARSEKIT_NUM_THREADS
 
 log() { printf '%s %s\n' "$(date +%H:%M:%S)" "$*" >&2; }
 
@@ -55,15 +56,17 @@ start_run() {
   [[ ${cmd%% *} != *.pl || ! $work =~ $special ]] ||
     die "${cmd%% *} gives its log's path to a shell unquoted, which would misread $work; pass a plainer --work"
   exp=$work/exp
+  claims=()
   # Removed as soon as a stage starts, so that a run that fails leaves none.
   run_results=("$exp/results.tsv" "$exp/report.html" "$exp/results_$pipeline.tsv" "$exp/report_$pipeline.html")
   exec 9>>"$exp/stages/lock"
   sparsekit lock-work-dir "$work" <&9
-  find "$exp" "$work/data" -name '.*.partial' -prune -exec rm -rf {} + 2>/dev/null || true
+  find "$exp" "$work/data" -name '.*.[0-9]*.partial' -prune -exec rm -rf {} + 2>/dev/null || true
   corpus_terms=(corpus=an4)
   if [ "$corpus" != an4 ]; then
     corpus=$(absolute "$corpus")
     corpus_terms=(corpus="$corpus" "@$corpus")
+    claims+=("@$corpus")
   fi
   for name in "$exp" "$work"/data/{all,utterances,speaker,kaldi}; do
     [[ $corpus/ != "$name"/* ]] || die "$corpus would be replaced by this run; pass another --work"
@@ -73,7 +76,17 @@ start_run() {
   trap 'exit 130' INT
 }
 
+# claim N PATH...: stage N deletes or replaces these paths. Call this before the first stage, which then starts only
+# if they hold no input, and nothing but what recipes have made.
+claim() {
+  local path sign='='
+  if [ "$1" -ge "$stage" ] && [ "$1" -le "$stop_stage" ]; then sign='>'; fi
+  shift
+  for path in "$@"; do claims+=("$sign$path"); done
+}
+
 finish_run() {
+  if $is_running; then sparsekit claim-outputs --end -- "$work" || true; fi
   if [ "$1" -ne 0 ]; then
     [ -z "${open_stage:-}" ] || log "Stage $open_stage did not finish; resume with --stage $open_stage"
   elif ! $is_running; then
@@ -94,6 +107,8 @@ begin_stage() {
   fi
   [ "$number" -le "$stop_stage" ] || return 1
   if ! $is_running; then
+    claim "$number" "${run_results[@]}"
+    sparsekit claim-outputs -- "$work" "${claims[@]}" || exit 1
     for stamp in "$exp/stages/$pipeline".*; do
       if [ -e "$stamp" ] && [ "${stamp##*.}" -ge "$number" ]; then rm -f "$stamp"; fi
     done

@@ -34,7 +34,7 @@ for_each_run() {
 # join_jobs PREFIX JOBS OUTPUT: join the files PREFIX.1 to PREFIX.JOBS in order, and remove them.
 join_jobs() {
   local job partial
-  partial=$(dirname -- "$3")/.joined.partial
+  partial=$(dirname -- "$3")/.joined.$$.partial
   for ((job = 1; job <= $2; job++)); do cat "$1.$job" && rm "$1.$job"; done >"$partial"
   mv "$partial" "$3"
 }
@@ -121,16 +121,22 @@ score_tests() {
   done
 }
 
-list_scores() {
-  local system
-  for system in $systems; do run_results+=("$exp/$system/$condition/scores$suffix"); done
+claim_run() {
+  local name
+  [ "$condition" = original ] || claim 2 "$sets/$condition"
+  for name in $front_ends; do claim 3 "$exp/background/$condition$suffix/$name"; done
+  for name in $systems; do
+    claim 4 "$exp/$name/$condition/"{model,speakers}"$suffix.npz"
+    [ "$stage" -gt 5 ] || run_results+=("$exp/$name/$condition/scores$suffix")
+  done
 }
 
-if [ "$stage" -le 5 ]; then for_each_run list_scores; fi
+claim 1 "$work/data/all" "$work/data/trials" "$sets"/original/{background,enrol,test,trials}
+for_each_run claim_run
+[ "$stage" -gt 1 ] || [ ! -e "$work/data/trials" ] || cmp -s "$work/data/trials" "$sets/original/trials" ||
+  die "$work/data/trials is not this recipe's; move it, or pass another --work"
 
 if begin_stage 1 "Choose the background, enrolment and test utterances" "${corpus_terms[@]}" "num_enrol=$num_enrol"; then
-  [ ! -e "$work/data/trials" ] || cmp -s "$work/data/trials" "$sets/original/trials" ||
-    die "$work/data/trials is not this recipe's; move it, or pass another --work"
   rm -f "$work/data/trials"
   prepare_utterances sentences "$work/data/all"
   sparsekit make-speaker-trials --num-enrol="$num_enrol" "$work/data/all" "$sets/original"

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154 # recipe.sh and unit_options.sh set the variables
+# shellcheck shell=bash disable=SC2154 # recipe.sh, unit_options.sh and unit_outputs.sh set the variables
 # Stages 2 to 6 of every unit recipe. Each system is trained and tested once for each fold and trial.
 
 [ "$stop_stage" -ge 2 ] || exit 0
@@ -10,12 +10,6 @@ share_out() {
   [ "$2" -eq 0 ] ||
     launch "${1//-/_}" "$2" sparsekit "$1" --job=JOB --num-jobs="$2" "${experiment[@]}" "$work/data/all" "$exp"
 }
-
-model_dirs=() score_dirs=()
-for system in $trained; do
-  model_dirs+=("$exp/$system/models")
-  for condition in $conditions; do score_dirs+=("$exp/$system/$condition/class_scores"); done
-done
 
 if begin_stage 2 "Compute features over whole recordings" "${feature_terms[@]}"; then
   rm -rf "$exp/unit_feats"

@@ -18,6 +18,8 @@ real_speech="--data /path/to/data"
 . "$SPARSEKIT_ROOT/utils/parse_options.sh"
 start_run units "$@"
 plan_units none
+. "$SPARSEKIT_ROOT/utils/unit_outputs.sh"
+[ -z "$align" ] || [ -n "$ctm$labels" ] || claim 1 "$exp/align"
 
 if begin_stage 1 "Prepare the units" align="$align" widen="$widen" "${data_terms[@]}"; then
   prepare_utterances letters "$work/data/utterances" --sample-rate="$sample_rate"

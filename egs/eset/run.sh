@@ -12,6 +12,8 @@ recipe=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
 . "$SPARSEKIT_ROOT/utils/parse_options.sh"
 start_run units "$@"
 plan_units eset
+. "$SPARSEKIT_ROOT/utils/unit_outputs.sh"
+[ -n "$ctm$labels" ] || claim 1 "$exp/align"
 
 if begin_stage 1 "Prepare the nine letters" "${data_terms[@]}"; then
   prepare_utterances letters "$work/data/utterances" --sample-rate="$sample_rate"

@@ -17,6 +17,8 @@ real_speech="--corpus /path/to/cv-corpus/hi"
 . "$SPARSEKIT_ROOT/utils/parse_options.sh"
 start_run units "$@"
 plan_units hindi
+. "$SPARSEKIT_ROOT/utils/unit_outputs.sh"
+[ -n "$ctm$labels" ] || claim 1 "$exp/align"
 
 if begin_stage 1 "Prepare the consonant-vowel units" "${data_terms[@]}"; then
   prepare_utterances hindi "$work/data/utterances" --sample-rate="$sample_rate"

@@ -16,6 +16,7 @@ real_speech="--corpus /path/to/timit"
 . "$SPARSEKIT_ROOT/utils/parse_options.sh"
 start_run units "$@"
 plan_units timit
+. "$SPARSEKIT_ROOT/utils/unit_outputs.sh"
 
 if begin_stage 1 "Prepare the phones of the SI and SX sentences" phones="$phones" "${data_terms[@]}"; then
   prepare_utterances phones "$work/data/utterances" --sample-rate="$sample_rate"

@@ -35,6 +35,7 @@ def _run(name: str, argv: Sequence[str]) -> int:
     import logging
 
     from sparsekit.cli._options import Parser
+    from sparsekit.io.guard import Guard, guarded_by
 
     if name not in binaries():
         import difflib
@@ -44,17 +45,18 @@ def _run(name: str, argv: Sequence[str]) -> int:
     module = importlib.import_module(f"sparsekit.cli.{name.replace('-', '_')}")
     parser = Parser(name, module.__doc__)
     module.add_arguments(parser)
-    args = parser.parse(argv)
-    logging.basicConfig(format=f"{name}: %(message)s", stream=sys.stderr, force=True)
-    logging.getLogger("sparsekit").setLevel(logging.INFO)
-    if args.print_args:
-        print("sparsekit", name, *argv, file=sys.stderr)
-    try:
-        return module.run(args) or 0
-    except Exception:
-        if args.verbose > 0:
-            logging.exception("Where it failed:")
-        raise
+    with guarded_by(Guard(name)):
+        args = parser.parse(argv)
+        logging.basicConfig(format=f"{name}: %(message)s", stream=sys.stderr, force=True)
+        logging.getLogger("sparsekit").setLevel(logging.INFO)
+        if args.print_args:
+            print("sparsekit", name, *argv, file=sys.stderr)
+        try:
+            return module.run(args) or 0
+        except Exception:
+            if args.verbose > 0:
+                logging.exception("Where it failed:")
+            raise
 
 
 def _allow_open_files() -> None:
@@ -62,6 +64,18 @@ def _allow_open_files() -> None:
     allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     if 0 <= allowed < _OPEN_FILES:
         resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, _OPEN_FILES) if most >= 0 else _OPEN_FILES, most))
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _tame_threads() -> None:
+    """Keep libraries' threads from spinning, before they load. `gmm.threads` gets the threads that BLAS gives up."""
+    asked = os.environ.get("OPENBLAS_NUM_THREADS") or os.environ.get("OMP_NUM_THREADS")
+    os.environ.setdefault("SPARSEKIT_NUM_THREADS", asked or str(usable_cores()))
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 
 def _terminate(number: int, frame: FrameType | None) -> None:
@@ -74,6 +88,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         argv = sys.argv[1:]
         signal.signal(signal.SIGTERM, _terminate)
         _allow_open_files()
+        _tame_threads()
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
         # Once glibc has freed one block this large it keeps smaller ones for reuse, instead of handing each
         # temporary array back to the kernel. That takes a third off the time of a streaming binary.

@@ -1,15 +1,30 @@
 """What the binaries that take a speaker's recordings share."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from sparsekit.errors import SparsekitError
 from sparsekit.io.datadir import DataDir
 from sparsekit.io.datadir_checks import load_data_dir
+from sparsekit.io.guard import guarded_by
+from sparsekit.io.made_dirs import some_of
 from sparsekit.io.streams import is_plain_file
+from sparsekit.speaker.storage import enrolled_names
 
 AUDIO_HELP = "One data directory, or audio files"
+
+
+def check_none_lost(path: str, speakers: Iterable[str], remedy: str) -> None:
+    """Refuse to replace a file of enrolled speakers by one that lacks some of them."""
+    with guarded_by(None):
+        lost = sorted(set(enrolled_names(path)) - set(speakers)) if holds_something(path) else []
+    if lost:
+        raise SparsekitError(f"{path}: exists already, and would lose {len(lost)} speakers ({some_of(lost)}); {remedy}")
+
+
+def holds_something(path: str) -> bool:
+    return os.path.isfile(path) and os.path.getsize(path) > 0
 
 
 def recordings_from(paths: Sequence[str]) -> DataDir:

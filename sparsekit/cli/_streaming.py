@@ -27,12 +27,15 @@ class Tally:
         log.warning("%s: %s; skipped", key, reason)
         self.skipped += 1
 
-    def check(self, source: str) -> None:
-        """Call this before the output is closed, so that a failure leaves none."""
+    def check(self, source: str, *, any_share: bool = False) -> None:
+        """Call this before the output is closed, so that a failure leaves none.
+
+        With `any_share`, one entry written is enough.
+        """
         total = self.written + self.skipped
         if not total:
             raise SparsekitError(f"{source}: has no entries; check what made it")
-        if self.skipped > MAX_SKIPPED_SHARE * total:
+        if self.skipped > MAX_SKIPPED_SHARE * total and not (any_share and self.written):
             raise SparsekitError(
                 f"{source}: {self.skipped} of {total} entries were skipped, over {MAX_SKIPPED_SHARE:.0%}; "
                 "mend or remove those named above"

@@ -3,10 +3,10 @@
 e.g.: sparsekit combine-speakers model.npz speakers.npz speakers.1.npz speakers.2.npz
 """
 
-import os
-
 from sparsekit.cli._options import Args, Parser
+from sparsekit.cli._speakers import check_none_lost
 from sparsekit.errors import SparsekitError
+from sparsekit.io.locks import locked
 from sparsekit.speaker.model import Enrolment
 from sparsekit.speaker.storage import load_enrolment, load_model, save_enrolment
 
@@ -18,8 +18,6 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(args: Args) -> None:
-    if os.path.exists(args.speakers_out):  # a forgotten argument would otherwise overwrite the first input
-        raise SparsekitError(f"{args.speakers_out}: exists already; name a new file for the output, before the inputs")
     model = load_model(args.model_in)
     parts = [load_enrolment(path, model) for path in args.speakers_in]
     homes: dict[str, str] = {}
@@ -27,4 +25,6 @@ def run(args: Args) -> None:
         for speaker in part.speakers:
             if homes.setdefault(speaker, path) != path:
                 raise SparsekitError(f"{path}: {speaker} is in {homes[speaker]} too; enrol them once, or rename one")
-    save_enrolment(args.speakers_out, Enrolment.joined(parts))
+    with locked(args.speakers_out):
+        check_none_lost(args.speakers_out, homes, "name a new file for the output, before the inputs")
+        save_enrolment(args.speakers_out, Enrolment.joined(parts))

@@ -16,7 +16,7 @@ def add_arguments(parser: Parser) -> None:
     add_codec_options(parser)
     parser.option("--decoder", "", "The sparsekit command that wav.scp calls; left out, this one by its full path")
     parser.positional("source-dir", "The data directory")
-    parser.positional("target-dir", "The new directory; an earlier compressed copy is replaced")
+    parser.positional("target-dir", "The new directory; an earlier compressed copy of the same audio is replaced")
 
 
 def run(args: Args) -> None:

@@ -6,15 +6,17 @@ e.g.: sparsekit enrol-speakers --speaker=ada --append model.npz speakers.npz ada
 
 import logging
 import os
+from collections.abc import Iterable
 
 from sparsekit.cli._options import Args, Parser
-from sparsekit.cli._speakers import AUDIO_HELP, recordings_from
+from sparsekit.cli._speakers import AUDIO_HELP, check_none_lost, holds_something, recordings_from
 from sparsekit.cli._streaming import progress
 from sparsekit.errors import SparsekitError
-from sparsekit.io.models import read_model
-from sparsekit.speaker.model import Enrolment
+from sparsekit.io.guard import guarded_by
+from sparsekit.io.locks import locked
+from sparsekit.speaker.model import Enrolment, SpeakerModel
 from sparsekit.speaker.reading import pieces_of
-from sparsekit.speaker.storage import ENROLMENT_KIND, VERSION, load_enrolment, load_model, save_enrolment
+from sparsekit.speaker.storage import load_enrolment, load_model, save_enrolment
 
 log = logging.getLogger(__name__)
 
@@ -22,23 +24,33 @@ log = logging.getLogger(__name__)
 def add_arguments(parser: Parser) -> None:
     parser.option("--speaker", "", "The name of the one speaker of all the recordings; needed for audio files")
     parser.option("--append", False, "Keep the speakers already in the output, except those enrolled anew")
+    parser.option("--overwrite", False, "Drop the speakers already in the output")
     parser.positional("model-in", "The model, from train-speaker-model")
     parser.positional("speakers-out", "The enrolled speakers")
     parser.positional("audio", AUDIO_HELP, nargs="+")
+
+
+def _kept(args: Args, model: SpeakerModel, speakers: Iterable[str]) -> list[Enrolment]:
+    """What stays of the output. None of its speakers goes, unless they are enrolled anew or the user says so."""
+    if args.append and holds_something(args.speakers_out):
+        with guarded_by(None):
+            return [load_enrolment(args.speakers_out, model)]
+    if not args.overwrite:
+        check_none_lost(args.speakers_out, speakers, "pass --append to keep them, or --overwrite to drop them")
+    return []
 
 
 def run(args: Args) -> None:
     model, data = load_model(args.model_in), recordings_from(args.audio)
     if (args.speaker or not os.path.isdir(args.audio[0])) and args.speaker.split() != [args.speaker]:
         raise SparsekitError(f"the speaker's name is '{args.speaker}'; give one without spaces, as in --speaker=ada")
-    earlier = None
-    if os.path.isfile(args.speakers_out):
-        # A forgotten argument would otherwise put the output in place of the first recording.
-        read_model(args.speakers_out, ENROLMENT_KIND, VERSION)
-        earlier = load_enrolment(args.speakers_out, model) if args.append else None
+    if args.append and args.overwrite:
+        raise SparsekitError("--append keeps the earlier speakers and --overwrite drops them; give one of the two")
     speakers = {args.speaker: list(data.utt2spk)} if args.speaker else data.spk2utt
+    _kept(args, model, speakers)  # to refuse before the work
     recordings = ((name, pieces_of(data, keys, model.system.front_ends)) for name, keys in speakers.items())
     enrolment = model.enrol(progress(recordings, len(speakers), "speaker"))
-    enrolment = Enrolment.joined([earlier, enrolment]) if earlier else enrolment
-    save_enrolment(args.speakers_out, enrolment)
+    with locked(args.speakers_out):  # another run may have added speakers meanwhile
+        enrolment = Enrolment.joined([*_kept(args, model, speakers), enrolment])
+        save_enrolment(args.speakers_out, enrolment)
     log.info("Enrolled %d speakers; %s holds %d", len(speakers), args.speakers_out, len(enrolment.speakers))

@@ -1,16 +1,20 @@
-"""Sort a data directory and keep the utterances that all its files know. The old files go under .backup/.
+"""Sort a data directory and keep the utterances that are complete. The old files go under .backup/.
+
+An utterance goes if segments, wav.scp, text, feats.scp, cmvn.scp or utt2lang lacks it, or its length is not positive.
 
 e.g.: sparsekit fix-data-dir data/train
 """
 
-import itertools
 import logging
 import shutil
 from pathlib import Path
 
 from sparsekit.cli._options import Args, Parser
-from sparsekit.io.datadir import DataDir, table_paths
-from sparsekit.io.datadir_checks import check_speaker_order, keep_complete, prefix_speakers
+from sparsekit.io import datadir_checks as checks
+from sparsekit.io.annotations import renamed
+from sparsekit.io.datadir import KALDI_TABLES, DataDir, table_paths, write_annotations
+from sparsekit.io.guard import guarded_by
+from sparsekit.io.made_dirs import new_backup
 
 log = logging.getLogger(__name__)
 
@@ -20,21 +24,30 @@ def add_arguments(parser: Parser) -> None:
     parser.positional("data-dir", "The directory, changed in place")
 
 
+@guarded_by(None)
 def run(args: Args) -> None:
-    data = DataDir.read(args.data_dir)
-    complete = keep_complete(data)
-    fixed = prefix_speakers(complete) if args.prefix_speakers else complete
-    check_speaker_order(fixed)
-    # A second run must not overwrite the only copy of what the first one dropped.
-    names = (Path(args.data_dir, ".backup", str(number or "")) for number in itertools.count())
-    backup = next(name for name in names if not name.exists())
-    backup.mkdir()
-    for file in table_paths(args.data_dir):
-        shutil.copyfile(file, backup / file.name)
-    fixed.write(args.data_dir)
-    known = {key for name, table in data.tables.items() if data.key_kind(name) == "utterance" for key in table}
-    for key in sorted(known - complete.utt2spk.keys()):
-        log.warning("%s: is not in every file; dropped", key)
+    folder, data = Path(args.data_dir), DataDir.read(args.data_dir)
+    causes = checks.causes_to_drop(data)
+    for key in sorted(causes):
+        log.warning("%s: %s; dropped", key, causes[key])
+    fixed = checks.without_utterances(data, causes)
+    old = data.annotations.contents(data.tables) if data.annotations else {}
+    new = fixed.annotations.contents(fixed.tables) if fixed.annotations else {}
+    if args.prefix_speakers:
+        files = [value.split()[0] for value in fixed.tables.get("reco2file_and_channel", {}).values()]
+        recordings = fixed.keys_of(fixed.utt2spk)["recording"]
+        new = renamed(new, checks.prefixed_names(fixed), [*files, *recordings])
+        fixed = checks.prefix_speakers(fixed)
+    checks.check_speaker_order(fixed)
+    new = {name: content for name, content in new.items() if content != old[name]}
+    backup = new_backup(folder)
+    for name in (*(file.name for file in table_paths(folder)), *new):
+        shutil.copyfile(folder / name, backup / name)
+    changed = (name for name, table in fixed.tables.items() if name in KALDI_TABLES or table != data.tables[name])
+    fixed.write_tables(folder, changed)
+    write_annotations(folder, new)
     for name in sorted(data.tables.keys() - fixed.tables.keys()):
+        (folder / name).unlink()
         log.warning("%s: has gaps; removed", name)
-    log.info("Kept %d of %d utterances; the old files are in %s", len(fixed.utt2spk), len(known), backup)
+    total = len(data.utt2spk.keys() | causes.keys())
+    log.info("Kept %d of %d utterances; the old files are in %s", len(fixed.utt2spk), total, backup)

@@ -7,8 +7,6 @@ e.g.: sparsekit gmm-global-init-from-feats --num-gauss=128 --num-iters=10 scp:da
 
 import logging
 
-from threadpoolctl import threadpool_limits
-
 from sparsekit.cli._gmm import nonempty_features
 from sparsekit.cli._options import Args, Parser, settings_from
 from sparsekit.cli._streaming import Tally
@@ -29,7 +27,7 @@ def add_arguments(parser: Parser) -> None:
     parser.option("--num-gauss-init", 0, "Accepted for Kaldi's scripts; growth always starts from one Gaussian")
     parser.option("--num-iters", 50, "Passes of EM at full size", minimum=0)
     parser.option("--num-frames", 200000, "Frames to sample and hold in memory", minimum=1)
-    parser.option("--num-threads", 0, "Threads for matrix products; 0 leaves it to the environment", minimum=0)
+    parser.option("--num-threads", 0, "Threads for the E-step; 0 leaves it to the environment", minimum=0)
     parser.option("--srand", 0, "Seed of the sample and of the splits", minimum=0)
     parser.options_of(MStep)
     parser.positional("feats-rspecifier", "The features")
@@ -44,7 +42,7 @@ def run(args: Args) -> None:
         raise SparsekitError(f"{len(frames)} frames cannot train {size} Gaussians; lower --num-gauss or add frames")
     if total < FEW_FRAMES_PER_GAUSSIAN * size:
         log.warning("%d frames are few for %d Gaussians; consider a lower --num-gauss", total, size)
-    with threadpool_limits(args.num_threads or None):
-        gmm = train_gmm(frames, size, seed=args.srand, num_iters=args.num_iters, update=settings_from(args, MStep))
+    update = settings_from(args, MStep)
+    gmm = train_gmm(frames, size, seed=args.srand, num_iters=args.num_iters, update=update, threads=args.num_threads)
     write_gmm(args.model_out, gmm, binary=args.binary)
     log.info("Trained %d Gaussians on %d of %d frames", gmm.num_components, len(frames), total)

@@ -5,15 +5,12 @@ The lock goes when the shell ends, however it ends.
 e.g.: exec 9>>lock && sparsekit lock-work-dir work <&9
 """
 
-import fcntl
-import logging
 import sys
 import time
 
 from sparsekit.cli._options import Args, Parser
 from sparsekit.errors import SparsekitError
-
-log = logging.getLogger(__name__)
+from sparsekit.io.locks import lock
 
 _TRIES = 10  # a run that was just stopped needs a moment to go
 
@@ -24,12 +21,7 @@ def add_arguments(parser: Parser) -> None:
 
 def run(args: Args) -> None:
     for _ in range(_TRIES):
-        try:
-            fcntl.flock(sys.stdin, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            time.sleep(0.05)
-            continue
-        except OSError as error:
-            log.warning("%s: cannot be locked (%s); do not start a second run in it", args.work_dir, error.strerror)
-        return
+        if lock(sys.stdin, args.work_dir, wait=False):
+            return
+        time.sleep(0.05)
     raise SparsekitError(f"{args.work_dir}: another run is using it; wait for that one, or pass another --work")

@@ -7,13 +7,16 @@ e.g.: sparsekit make-speaker-trials data/all data/speaker
 """
 
 import logging
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from sparsekit.cli._options import Args, Parser
-from sparsekit.io.datadir import replace_data_dir
+from sparsekit.errors import SparsekitError
+from sparsekit.io.datadir import DataDir, replace_data_dir
 from sparsekit.io.datadir_checks import load_data_dir
-from sparsekit.io.trials import write_trials
-from sparsekit.speaker.protocol import ENROLMENT_UTTERANCES, make_protocol
+from sparsekit.io.guard import guarded_by, is_signed
+from sparsekit.io.trials import read_trials, write_trials
+from sparsekit.speaker.protocol import ENROLMENT_UTTERANCES, Protocol, make_protocol
 
 log = logging.getLogger(__name__)
 
@@ -24,10 +27,20 @@ def add_arguments(parser: Parser) -> None:
     parser.positional("out-dir", "Gets background/, enrol/, test/ and trials")
 
 
+def _is_ours(trials: Path) -> bool:
+    """A copy has lost its signature, but is what the directories beside it give."""
+    with guarded_by(None), suppress(SparsekitError):
+        earlier = (DataDir.read(trials.with_name(name)) for name in Protocol._fields)
+        return is_signed(trials) or read_trials(str(trials)) == Protocol(*earlier).trials()
+    return False
+
+
 def run(args: Args) -> None:
-    protocol = make_protocol(load_data_dir(args.data_dir), args.num_enrol)
-    for name, part in protocol._asdict().items():
-        with replace_data_dir(Path(args.out_dir, name), sources=[args.data_dir]) as folder:
-            part.write(folder)
-        log.info("%s: %d utterances by %d speakers", name, len(part.utt2spk), len(part.spk2utt))
-    write_trials(str(Path(args.out_dir, "trials").absolute()), protocol.trials())
+    protocol, trials = make_protocol(load_data_dir(args.data_dir), args.num_enrol), Path(args.out_dir, "trials")
+    if trials.exists() and not _is_ours(trials.absolute()):
+        raise SparsekitError(f"{trials}: holds trials that sparsekit did not make; move it, or name a new directory")
+    with ExitStack() as directories:  # all are checked before any is replaced
+        for name, part in protocol._asdict().items():
+            part.write(directories.enter_context(replace_data_dir(trials.with_name(name), sources=[args.data_dir])))
+            log.info("%s: %d utterances by %d speakers", name, len(part.utt2spk), len(part.spk2utt))
+    write_trials(str(trials.absolute()), protocol.trials())

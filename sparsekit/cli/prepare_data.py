@@ -2,6 +2,7 @@
 
 Takes TIMIT, Common Voice, AN4, ISOLET, TI46 or a Kaldi data directory, and never changes it. Adds utt2dur,
 the files `corpus` and `sample_rate`, and labels.ctm and lexicon.txt where the corpus has them.
+A clip that is empty or damaged is named, and listed in the file `skipped`. Over 5% of damaged ones is an error.
 
 e.g.: sparsekit prepare-data /path/to/an4 data/all
 """
@@ -28,13 +29,13 @@ def add_arguments(parser: Parser) -> None:
 def run(args: Args) -> None:
     with replace_data_dir(args.data_dir, sources=[args.corpus_dir]) as folder:
         corpus = read_corpus(Path(args.corpus_dir))
-        corpus.data, empty = measure_audio(corpus.data, args.sample_rate)
+        corpus.data, skipped = measure_audio(corpus.data, args.sample_rate, skip_damaged=True)
         check_speaker_order(corpus.data)
         corpus.write(folder)
-        for key in empty:
-            log.warning("%s: its audio is empty; skipped", key)
-        if empty:
-            write_lines(folder / "skipped", empty)
+        for key, reason in skipped.items():
+            log.warning("%s: %s; skipped", key, reason)
+        if skipped:
+            write_lines(folder / "skipped", sorted(skipped))
     data = corpus.data
     name = "SYNTHETIC speech" if data.notes["corpus"] == SYNTHETIC else data.notes["corpus"]
-    log.info("%s: %d utterances by %d speakers; skipped %d", name, len(data.utt2spk), len(data.spk2utt), len(empty))
+    log.info("%s: %d utterances by %d speakers; skipped %d", name, len(data.utt2spk), len(data.spk2utt), len(skipped))

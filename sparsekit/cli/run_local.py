@@ -13,6 +13,7 @@ import time
 from contextlib import suppress
 
 from sparsekit.cli._jobs import USAGE, Job, end_log, parse_request, report_failures, show_progress, start_log
+from sparsekit.cli._main import usable_cores
 from sparsekit.cli._options import Args, Parser
 
 _POLL_SECONDS = 0.01
@@ -44,9 +45,8 @@ def _stop(process: subprocess.Popen[bytes]) -> int:
 
 def run(args: Args) -> int:
     request, parent = parse_request(args.words), os.getppid()
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     threads = request.number("--num-threads", 1)
-    slots = request.number("--max-jobs-run", max(1, cores // threads))
+    slots = request.number("--max-jobs-run", max(1, usable_cores() // threads))
     waiting, statuses = request.jobs[::-1], dict[int, int]()
     running: dict[Job, tuple[subprocess.Popen[bytes], float]] = {}
     try:

@@ -11,7 +11,6 @@ from sparsekit.cli._options import Args, Parser
 from sparsekit.errors import SparsekitError
 from sparsekit.io.datadir import replace_data_dir
 from sparsekit.io.datadir_checks import load_data_dir
-from sparsekit.io.streams import atomic_directory
 
 
 def add_arguments(parser: Parser) -> None:
@@ -27,8 +26,7 @@ def run(args: Args) -> None:
         raise SparsekitError(f"the number of jobs is '{args.jobs}'; give 1 or more")
     parts = load_data_dir(args.data_dir).split(int(args.jobs), per_utterance=args.per_utt, together=args.together)
     target = Path(args.into or Path(args.data_dir, f"split{len(parts)}{'utt' if args.per_utt else ''}"))
-    # DIR/splitN is a cache by Kaldi's convention, whoever made it.
-    with replace_data_dir(target, sources=[args.data_dir]) if args.into else atomic_directory(target) as folder:
+    with replace_data_dir(target, sources=[args.data_dir], is_cache=not args.into) as folder:
         for number, part in enumerate(parts, 1):
             part.write(folder / str(number))
     print(len(parts))

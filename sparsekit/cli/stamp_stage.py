@@ -10,7 +10,9 @@ from pathlib import Path
 
 from sparsekit.cli._options import Args, Parser
 from sparsekit.errors import SparsekitError
+from sparsekit.io.guard import guarded_by
 from sparsekit.io.stamps import stamp_fault, write_stamp
+from sparsekit.io.work_dir import WorkDir
 
 
 def add_arguments(parser: Parser) -> None:
@@ -21,11 +23,13 @@ def add_arguments(parser: Parser) -> None:
     parser.positional("terms", "Settings, inputs and outputs", nargs="*")
 
 
+@guarded_by(None)
 def run(args: Args) -> None:
     work = Path(args.work_dir)
     stamp = work / "exp" / "stages" / f"{args.pipeline}.{args.stage}"
     terms = [term for term in args.terms if not term.startswith(">")]
     if not args.check:
+        WorkDir(work).record(is_last=False)
         write_stamp(stamp, work, terms, [term[1:] for term in args.terms if term.startswith(">")])
     elif fault := stamp_fault(stamp, work, terms):
         raise SparsekitError(f"stage {args.stage} {fault}; rerun with --stage {args.stage}")

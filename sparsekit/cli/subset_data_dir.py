@@ -54,6 +54,6 @@ def run(args: Args) -> None:
     chosen = _choose(data, args)
     if not chosen:
         raise SparsekitError(f"{args.target_dir}: would be empty; choose at least one utterance")
-    with replace_data_dir(args.target_dir, sources=[args.source_dir, *data.files()]) as folder:
+    with replace_data_dir(args.target_dir, sources=[args.source_dir]) as folder:
         data.subset(chosen).write(folder)
     log.info("Kept %d of %d utterances", len(chosen), len(data.utt2spk))

@@ -1,5 +1,7 @@
 """Check that Kaldi will accept a data directory.
 
+It warns where it accepts more than Kaldi's validate_data_dir.sh, and of audio or archives that are gone.
+
 e.g.: sparsekit validate-data-dir --no-feats data/train
 """
 
@@ -7,7 +9,8 @@ import logging
 
 from sparsekit.cli._options import Args, Parser
 from sparsekit.errors import SparsekitError
-from sparsekit.io.datadir_checks import check_kaldi_form, load_data_dir
+from sparsekit.io import datadir_checks as checks
+from sparsekit.io.datadir import KALDI_TABLES, DataDir
 
 log = logging.getLogger(__name__)
 
@@ -23,9 +26,20 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(args: Args) -> None:
-    data = load_data_dir(args.data_dir, speaker_order=not args.no_spk_sort)
-    check_kaldi_form(args.data_dir, data, non_print=args.non_print)
+    # As in Kaldi, --no-text also passes over a text that is there.
+    data = DataDir.read(args.data_dir, without=["text"] if args.no_text else [])
+    data.tables = {name: table for name, table in data.tables.items() if name in KALDI_TABLES}
+    checks.check_content(data, KALDI_TABLES, speaker_order=not args.no_spk_sort)
+    checks.check_kaldi_form(args.data_dir, data, non_print=args.non_print)
+    checks.check_kaldi_values(data)
+    if not args.no_spk_sort:
+        checks.check_kaldi_sorting(args.data_dir)
     for option, file in _NEEDED.items():
         if file not in data.tables and not getattr(args, f"no_{option}"):
             raise SparsekitError(f"{args.data_dir}: has no {file}; add it, or pass --no-{option}")
-    log.info("%s is valid: %d utterances, %d speakers", args.data_dir, len(data.utt2spk), len(data.spk2utt))
+    doubts = [f"{found}; sparsekit accepts that, but Kaldi's validator does not" for found in checks.beyond_kaldi(data)]
+    doubts += [f"{found}; restore the files, or mend the paths" for found in checks.lost_files(data)]
+    for doubt in doubts:
+        log.warning("%s", doubt)
+    verdict = "has tables that agree, but see above" if doubts else "is valid"
+    log.info("%s %s: %d utterances, %d speakers", args.data_dir, verdict, len(data.utt2spk), len(data.spk2utt))

@@ -9,6 +9,7 @@ from sparsekit.corpora.decode_pipe import decode_pipe
 from sparsekit.errors import SparsekitError
 from sparsekit.io.compressed_audio import CompressedAudio
 from sparsekit.io.datadir import DataDir, replace_data_dir
+from sparsekit.io.made_dirs import StoredAudio
 from sparsekit.io.streams import PathLike
 from sparsekit.io.text import read_map
 from sparsekit.io.writer import TableWriter
@@ -29,7 +30,8 @@ def write_compressed_dir(
     if "|" in str(folder) or not str(folder).isprintable():
         raise SparsekitError(f"{folder}: a wav.scp cannot name a path with '|' or control characters; choose another")
     copy, ratios = source.without_features(), {}
-    with replace_data_dir(folder, sources=[source.path, *source.files()]) as partial:
+    audio = StoredAudio(str(source.path.resolve()), source.table("wav.scp"))
+    with replace_data_dir(folder, sources=[source.path], audio=audio) as partial:
         with TableWriter.indexed(partial / ARCHIVE, partial / INDEX, _write_stored, final_folder=folder) as writer:
             for key, stored in recordings:
                 writer[key] = stored

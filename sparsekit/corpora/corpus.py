@@ -58,7 +58,7 @@ def data_from(name: str, root: Path, utterances: Iterable[Utterance]) -> DataDir
         "wav.scp": {key: os.path.abspath(each.audio) for key, each in found.items()},
         "utt2spk": {key: each.speaker for key, each in found.items()},
         "utt2name": {key: each.name for key, each in found.items()},
-        "text": {key: each.text for key, each in found.items()},
+        "text": {key: " ".join(each.text.split()) for key, each in found.items()},
     }
     return DataDir(
         tables | {name: table for name, table in optional.items() if all(table.values())}, {"corpus": name}, root

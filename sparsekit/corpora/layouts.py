@@ -3,18 +3,21 @@
 import logging
 import os
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from sparsekit.corpora.alphabets import read_isolet, read_ti46
 from sparsekit.corpora.an4 import read_an4
 from sparsekit.corpora.common_voice import read_common_voice
-from sparsekit.corpora.corpus import LABELS_FILE, LEXICON_FILE, Corpus
+from sparsekit.corpora.corpus import Corpus
 from sparsekit.corpora.recordings import open_recording, segment_bounds
 from sparsekit.corpora.timit import read_timit
 from sparsekit.errors import SparsekitError, located
+from sparsekit.io.audio import Audio, PcmWave
 from sparsekit.io.datadir import DataDir, format_segment
 from sparsekit.io.datadir_checks import load_data_dir
-from sparsekit.io.labels import read_ctm, read_lexicon
+from sparsekit.io.made_dirs import some_of
 from sparsekit.io.streams import is_plain_file, walk_files
 from sparsekit.io.text import format_seconds
 
@@ -29,6 +32,7 @@ LAYOUTS = {
     "TI46": read_ti46,
 }
 MAX_WORKING_RATE = 16000
+MAX_DAMAGED_SHARE = 0.05
 
 
 def read_corpus(root: Path) -> Corpus:
@@ -48,34 +52,61 @@ def _read_data_dir(root: Path) -> Corpus:
     data.notes.setdefault("corpus", "_".join(root.resolve().name.split()))
     waves = data.table("wav.scp")
     waves.update({key: os.path.abspath(value) for key, value in waves.items() if is_plain_file(value)})
-    labels, lexicon = root / LABELS_FILE, root / LEXICON_FILE
-    return Corpus(data, read_ctm(labels) if labels.exists() else [], read_lexicon(lexicon) if lexicon.exists() else {})
+    return Corpus(data)
 
 
-def measure_audio(data: DataDir, sample_rate: int = 0) -> tuple[DataDir, list[str]]:
-    """Open every recording, and return the data with durations and a working rate, and the empty utterances.
+def _checked_recording(value: str) -> Audio:
+    """A compressed file may be damaged anywhere, and only decoding it shows that."""
+    audio = open_recording(value)
+    if is_plain_file(value) and not isinstance(audio, PcmWave):
+        for _ in audio.blocks():
+            pass
+    return audio
 
-    Without a `sample_rate`, the working rate is the commonest one, and at most 16 kHz.
+
+def measure_audio(data: DataDir, sample_rate: int = 0, *, skip_damaged: bool = False) -> tuple[DataDir, dict[str, str]]:
+    """Open every recording. Return the data with durations and a working rate, and why each other utterance is out.
+
+    Without a `sample_rate`, the working rate is the commonest one, and at most 16 kHz. Empty audio is always left out.
+    With `skip_damaged`, so are unreadable recordings and segments past their end: one of each, or up to 5%.
     """
-    sizes, stereo = {}, 0
+    sizes, stereo, damaged, misplaced = {}, 0, dict[str, str](), dict[str, str]()
+
+    @contextmanager
+    def noting(faults: dict[str, str], key: str, place: str, total: int) -> Iterator[None]:
+        try:
+            with located(f"{place}: {key}"):
+                yield
+        except SparsekitError as error:
+            faults[key] = str(error).removeprefix(f"{place}: {key}: ")
+            if not skip_damaged or total == 1:
+                raise
+            if len(faults) > max(1, MAX_DAMAGED_SHARE * total):
+                count = f"with {some_of(list(faults)[:-1])}, that is over {MAX_DAMAGED_SHARE:.0%} of {total}"
+                raise SparsekitError(f"{error} ({count})") from None
+
     for key, value in data.tables["wav.scp"].items():
         if not (os.path.isfile(value) and os.path.getsize(value) == 0):
-            with located(f"{data.path}: {key}"):
-                audio = open_recording(value)
-            if audio.length:
-                sizes[key], stereo = (audio.length, audio.rate), stereo + (audio.channels > 1)
-    empty = [key for key, segment in data.segments.items() if segment.recording not in sizes]
-    if len(empty) == len(data.utt2spk):
-        raise SparsekitError(f"{data.path}: has no audio that is not empty; copy the corpus again")
-    data = data.subset(data.utt2spk.keys() - empty)
-    data.tables["utt2dur"] = {}
+            with noting(damaged, key, str(data.path), len(data.tables["wav.scp"])):
+                audio = _checked_recording(value) if skip_damaged else open_recording(value)
+                if audio.length:
+                    sizes[key], stereo = (audio.length, audio.rate), stereo + (audio.channels > 1)
+    skipped, durations, clipped = {}, {}, {}
     for key, segment in data.segments.items():
+        if segment.recording not in sizes:
+            skipped[key] = damaged.get(segment.recording, "its audio is empty")
+            continue
         length, rate = sizes[segment.recording]
-        with located(f"{data.path}/segments: {key}"):
+        with noting(misplaced, key, f"{data.path}/segments", len(data.utt2spk)):
             start, end = segment_bounds(segment, length, rate)
-        data.tables["utt2dur"][key] = format_seconds(max(end - start, 1) / rate)
-        if "segments" in data.tables and (segment.end == -1 or segment.end > length / rate):
-            data.tables["segments"][key] = format_segment(segment._replace(end=length / rate))
+            durations[key] = format_seconds(max(end - start, 1) / rate)
+            if "segments" in data.tables and (segment.end == -1 or segment.end > length / rate):
+                clipped[key] = format_segment(segment._replace(end=length / rate))
+    if not durations:
+        raise SparsekitError(f"{data.path}: has no audio that is whole and not empty; copy the corpus again")
+    data = data.subset(durations)
+    data.tables["utt2dur"] = durations
+    data.tables.get("segments", {}).update(clipped)
     rates = Counter(rate for _, rate in sizes.values())
     working = sample_rate or min(max(rates, key=lambda rate: (rates[rate], rate)), MAX_WORKING_RATE)
     data.notes["sample_rate"] = str(working)
@@ -83,4 +114,4 @@ def measure_audio(data: DataDir, sample_rate: int = 0) -> tuple[DataDir, list[st
         log.info("%d of %d recordings will be resampled to %d Hz", len(sizes) - rates[working], len(sizes), working)
     if stereo:
         log.warning("%d recordings have several channels; the first is used, unless segments names another", stereo)
-    return data, empty
+    return data, skipped | misplaced

@@ -115,6 +115,7 @@ def train_gmm(
     seed: int = 0,
     num_iters: int = 10,
     update: MStep = SCALE_FREE,
+    threads: int = 0,
 ) -> DiagGmm:
     """Fit a mixture to frames (T, D): grow it from one Gaussian, then run `num_iters` passes of EM at full size.
 
@@ -126,7 +127,7 @@ def train_gmm(
         raise SparsekitError("there are no frames to train a mixture on; check that the features are not empty")
     if not -MAX_VALUE < frames.min() <= frames.max() < MAX_VALUE:
         raise SparsekitError(f"the frames hold NaN or infinite values, or some past {MAX_VALUE:g}; check the features")
-    with block_threads() as map_blocks:
+    with block_threads(threads) as map_blocks:
 
         def expect(gmm: DiagGmm, frames: np.ndarray) -> Accumulator:
             accumulator = Accumulator(gmm, map_blocks)

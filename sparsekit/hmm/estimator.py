@@ -7,6 +7,7 @@ from hmmlearn.hmm import GMMHMM
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from sparsekit.errors import SparsekitError
+from sparsekit.gmm.threads import one_thread
 from sparsekit.hmm.chain import VARIANCE_FLOOR, Chain, batched, stretch, train_chain
 from sparsekit.hmm.emissions import StateMixtures
 
@@ -40,6 +41,7 @@ class LeftToRightHMM(GMMHMM):
         super().__init__(n_components, n_mix, n_iter=n_iter, random_state=random_state)
         self.variance_floor = variance_floor
 
+    @one_thread()
     def fit(self, X: Any, lengths: Any = None) -> Self:
         rng = np.random.default_rng(self.random_state)
         options = {"iterations": self.n_iter, "variance_floor": self.variance_floor}
@@ -58,6 +60,7 @@ class LeftToRightHMM(GMMHMM):
         check_is_fitted(self, "startprob_")
         return Chain(self.transmat_.diagonal(), StateMixtures(self.weights_, self.means_, self.covars_))
 
+    @one_thread()
     def score_sequences(self, X: Any, lengths: Any = None) -> np.ndarray:
         """The log-likelihood of each sequence."""
         chain = self._chain()
@@ -68,11 +71,13 @@ class LeftToRightHMM(GMMHMM):
     def score(self, X: Any, lengths: Any = None) -> float:
         return float(self.score_sequences(X, lengths).sum())
 
+    @one_thread()
     def score_samples(self, X: Any, lengths: Any = None) -> tuple[float, np.ndarray]:
         frames, stretched_lengths, originals = self._stretched(X, lengths)
         log_likelihood, posteriors = super().score_samples(frames, stretched_lengths)
         return log_likelihood, posteriors[originals]
 
+    @one_thread()
     def decode(self, X: Any, lengths: Any = None, algorithm: str | None = None) -> tuple[float, np.ndarray]:
         frames, stretched_lengths, originals = self._stretched(X, lengths)
         log_likelihood, states = super().decode(frames, stretched_lengths, algorithm)

@@ -1,21 +1,33 @@
 """Kaldi data directories in memory: read, subset, split and write, always in byte order."""
 
 import itertools
+import logging
 from collections.abc import Hashable, Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from sparsekit.errors import SparsekitError
-from sparsekit.io.streams import PathLike, atomic_directory, files_named
+from sparsekit.io.annotations import Annotations
+from sparsekit.io.guard import guarded_by
+from sparsekit.io.made_dirs import StoredAudio, plan_replacement, replace_files, write_mark
+from sparsekit.io.streams import PathLike, atomic_directory, atomic_file, files_named, note_script, partial_beside
 from sparsekit.io.text import format_seconds, parse_number, read_lines, read_map, write_lines, write_map
 
+log = logging.getLogger(__name__)
+
+# Those that Kaldi's validator checks. Any other table may have gaps.
+KALDI_TABLES = frozenset(
+    """utt2spk spk2utt text segments wav.scp feats.scp cmvn.scp vad.scp reco2file_and_channel reco2dur spk2gender
+    spk2warp utt2warp utt2lang utt2uniq utt2dur utt2num_frames""".split()  # noqa: SIM905
+)
+# Our own, which the code that reads them needs for every key.
+OWN_TABLES = frozenset({"utt2part", "utt2fold", "utt2source", "reco2ratio"})
 _TABLE_PATTERNS = ("utt2*", "spk2*", "reco2*", "segments", "text", "wav.scp", "feats.scp", "vad.scp", "cmvn.scp")
 _VERBATIM_TABLES = ("wav.scp", "feats.scp", "vad.scp", "cmvn.scp")
 _UNKEYED_FILES = ("frame_shift", "corpus", "sample_rate")
 _FEATURE_FILES = ("feats.scp", "cmvn.scp", "vad.scp", "utt2num_frames", "frame_shift")
-_MADE_MARK = ".made_by_sparsekit"
 
 
 class Segment(NamedTuple):
@@ -66,18 +78,29 @@ class DataDir:
     notes: dict[str, str] = field(default_factory=dict)
     path: Path = Path("data")
     opened: dict[Hashable, Any] = field(default_factory=dict, repr=False, compare=False)
+    annotations: Annotations | None = field(default=None, repr=False, compare=False)
 
     @classmethod
-    def read(cls, path: PathLike) -> Self:
+    def read(cls, path: PathLike, *, without: Iterable[str] = ()) -> Self:
         """Read without judging; `sparsekit.io.datadir_checks.load_data_dir` also checks."""
-        tables = {file.name: read_map(file) for file in table_paths(path) if file.name != "spk2utt"}
+        tables, unread = {}, {"spk2utt", *without}
+        for file in (file for file in table_paths(path) if file.name not in unread):
+            try:
+                # A binary may make the features of the directory that it reads, and make them again.
+                with guarded_by(None) if file.name in _FEATURE_FILES else nullcontext():
+                    tables[file.name] = read_map(file)
+            except SparsekitError as error:
+                if file.name in KALDI_TABLES | OWN_TABLES | {"utt2name", "spk2region"}:
+                    raise
+                log.warning("%s; until then that file is passed over", error)
+        note_script(Path(path, "wav.scp"))
         for name in tables.keys() - _VERBATIM_TABLES:
             tables[name] = {key: " ".join(value.split()) for key, value in tables[name].items()}
         if "spk2gender" in tables:
             tables["spk2gender"] = {key: value.lower() for key, value in tables["spk2gender"].items()}
         files = (Path(path, name) for name in _UNKEYED_FILES)
         notes = {file.name: line.strip() for file in files if file.is_file() for _, line in read_lines(file)}
-        return cls(tables, notes, Path(path))
+        return cls(tables, notes, Path(path), annotations=Annotations(Path(path), len(tables["utt2spk"])))
 
     def table(self, name: str) -> dict[str, str]:
         """A table that the caller cannot do without."""
@@ -113,9 +136,8 @@ class DataDir:
     def without_features(self) -> "DataDir":
         """Without what was computed from the audio."""
         tables = {name: table for name, table in self.tables.items() if name not in _FEATURE_FILES}
-        return DataDir(
-            tables, {name: note for name, note in self.notes.items() if name not in _FEATURE_FILES}, self.path
-        )
+        notes = {name: note for name, note in self.notes.items() if name not in _FEATURE_FILES}
+        return replace(self, tables=tables, notes=notes)
 
     def key_kind(self, name: str) -> str:
         """What a table's keys are: 'speaker', 'recording' or 'utterance'."""
@@ -139,7 +161,8 @@ class DataDir:
             name: {key: table[key] for key in sorted(keys[self.key_kind(name)]) if key in table}
             for name, table in self.tables.items()
         }
-        return DataDir(tables, dict(self.notes), self.path, self.opened)
+        tables = {name: table for name, table in tables.items() if table or name in KALDI_TABLES}
+        return replace(self, tables=tables, notes=dict(self.notes))
 
     def split(self, parts: int, *, per_utterance: bool = False, together: int = 1) -> list["DataDir"]:
         """Cut into `parts` runs of about equal size, keeping speakers whole. With fewer speakers, fewer parts.
@@ -151,37 +174,60 @@ class DataDir:
         return [self.subset(keys) for keys in _balanced_runs(groups, parts)]
 
     def write(self, path: PathLike) -> None:
-        """Write the files into a folder, which may hold other things. Tables that are not ours are removed."""
+        """Write the files into a folder, which may hold other things. Its tables that this data lacks are removed."""
         folder = Path(path)
         if not folder.exists():
             with atomic_directory(folder) as partial:
                 self.write(partial)
             return
         stale = table_paths(folder) if (folder / "utt2spk").is_file() else []
-        for link in filter(Path.is_symlink, stale):  # what it points to belongs to another directory
-            link.unlink()
-        for name, table in self.tables.items():
-            write_map(folder / name, table)
-        write_map(folder / "spk2utt", {speaker: " ".join(keys) for speaker, keys in self.spk2utt.items()})
+        self.write_tables(folder, self.tables)
         for name, note in self.notes.items():
             write_lines(folder / name, [note])
+        write_annotations(folder, self.annotations.contents(self.tables) if self.annotations else {})
         for file in stale:
             if file.name not in (*self.tables, "spk2utt"):
                 file.unlink(missing_ok=True)
 
+    def write_tables(self, folder: Path, names: Iterable[str]) -> None:
+        """Write these tables, and `spk2utt`."""
+        spk2utt = {speaker: " ".join(keys) for speaker, keys in self.spk2utt.items()}
+        for name, table in ({name: self.tables[name] for name in names} | {"spk2utt": spk2utt}).items():
+            write_map(_unlinked(folder / name), table)
+
+
+def write_annotations(folder: Path, contents: dict[str, bytes]) -> None:
+    for name, data in contents.items():
+        with atomic_file(_unlinked(folder / name)) as stream:
+            stream.write(data)
+
+
+def _unlinked(file: Path) -> Path:
+    """What a link points to belongs to another directory, so the link itself gives way."""
+    if file.is_symlink():
+        file.unlink()
+    return file
+
 
 @contextmanager
-def replace_data_dir(path: PathLike, *, sources: Iterable[PathLike] = ()) -> Iterator[Path]:
-    """Fill a folder that then replaces `path`. That may only be new, empty, or what an earlier call made."""
-    target = Path(path)
-    for source in sources if target.exists() else ():
-        if Path(source).resolve().is_relative_to(target.resolve()):
-            raise SparsekitError(f"{path}: would overwrite its own input, {source}; name a new directory")
-    if target.exists() and (not target.is_dir() or any(target.iterdir())) and not (target / _MADE_MARK).exists():
-        raise SparsekitError(f"{path}: holds files that sparsekit did not make; move them, or name a new directory")
-    with atomic_directory(target) as folder:
-        (folder / _MADE_MARK).touch()
+def replace_data_dir(
+    path: PathLike, *, sources: Iterable[PathLike] = (), audio: StoredAudio | None = None, is_cache: bool = False
+) -> Iterator[Path]:
+    """Fill a folder that then replaces `path`, which may only be new, empty, or what an earlier call made.
+
+    `sources` are inputs, and so is what their tables point to. A command that stores audio says so in `audio`.
+    A cache, such as `split4`, may also be Kaldi's.
+    """
+    target, sources = Path(path).resolve(), list(sources)
+    plan_replacement(path, sources, audio, is_cache=is_cache)
+    with partial_beside(target) as folder:
+        folder.mkdir()
         yield folder
+        write_mark(folder, audio)
+        if target.exists():  # judged again: more inputs are known by now, and files may have been added
+            replace_files(target, folder, plan_replacement(path, sources, audio, is_cache=is_cache))
+        else:
+            folder.rename(target)
 
 
 def _balanced_runs(groups: list[list[str]], parts: int) -> Iterator[list[str]]:

@@ -47,12 +47,21 @@ def write_stamp(stamp: Path, work: Path, terms: Sequence[str], outputs: Sequence
     """A term is `name=value`, `name+=words` (of which a later run may need fewer) or `@input`."""
     files = [file for output in map(Path, outputs) for file in (walk_files(output) if output.is_dir() else [output])]
     made = [os.path.relpath(file, work) for file in files]
-    others = [other for other in stamp.parent.glob("*.*") if other.stem != stamp.stem]
+    others = [other for other in stamp.parent.glob("*.*") if other.stem != stamp.stem and other.suffix[1:].isdecimal()]
     for other in others:  # another pipeline's stage whose files this one has just replaced is finished no more
         with suppress(ValueError):
             if set(json.loads(other.read_bytes())["made"]) & set(made):
                 other.unlink()
     write_lines(stamp, [json.dumps({"terms": _describe(terms, work), "made": made}, indent=0)])
+
+
+def stamped_files(folder: Path) -> list[str] | None:
+    """What the finished stages of all pipelines made, or None if there are none."""
+    made = []
+    for stamp in folder.glob("*.[0-9]*"):
+        with suppress(ValueError):
+            made.append(json.loads(stamp.read_bytes())["made"])
+    return [name for names in made for name in names] if made else None
 
 
 def stamp_fault(stamp: Path, work: Path, terms: Sequence[str]) -> str | None:

@@ -13,12 +13,16 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from sparsekit.errors import SparsekitError
+from sparsekit.io.guard import current_guard
 
 PathLike = str | os.PathLike[str]
 
 MAX_OBJECT_BYTES = 1 << 32
 _CHUNK_BYTES = 1 << 24
 _OFFSET = re.compile(r"(.+):([0-9]{1,18})")
+_PLACE_IN_FILE = re.compile(r"(?::[0-9]{1,18})?(?:\[[0-9:,]*\])?$")
+_SPECIFIER = re.compile(r"^(?:[a-z]+,)*(ark|scp)(?:,[a-z]+)*:")
+_PARTIAL = ".partial"
 
 
 def split_offset(rxfilename: str) -> tuple[str, int | None]:
@@ -32,17 +36,48 @@ def is_plain_file(rxfilename: str) -> bool:
     return rxfilename not in ("", "-") and not rxfilename.endswith("|") and split_offset(rxfilename)[1] is None
 
 
+def file_of(rxfilename: str) -> str:
+    """A name without its offset and its range."""
+    return _PLACE_IN_FILE.sub("", rxfilename, 1) if rxfilename[-1:] in "0123456789]" else rxfilename
+
+
+def words_of(command: str) -> list[str]:
+    """The words of `command |`, as a shell would cut them."""
+    if not re.search(r"""['"\\]""", command):  # shlex is a hundred times slower
+        return re.findall(r"[^\s|<>;]+", command)
+    with suppress(ValueError):  # an open quote, which fails when the command is run
+        return shlex.split(command[:-1])
+    return []
+
+
 def files_named(rxfilenames: Iterable[str]) -> set[str]:
     """The existing files that scp values read: by name, by offset, or as a word of their command."""
-    words = set()
-    for name in rxfilenames:
-        with suppress(ValueError):  # a command with an open quote, which fails when it is run
-            words.update(shlex.split(name[:-1]) if name.endswith("|") else [re.sub(r"\[[\d:,]*\]$", "", name)])
-    return set(filter(os.path.isfile, {split_offset(word)[0] for word in words}))
+    words = (word for name in rxfilenames for word in (words_of(name) if name.endswith("|") else [name]))
+    return set(filter(os.path.isfile, {_SPECIFIER.sub("", name) for name in set(map(file_of, words))}))
+
+
+def files_in_script(path: PathLike) -> set[str]:
+    """The existing files that an scp points to. Its faults are left for its reader to find."""
+    if not os.path.isfile(path):
+        return set()
+    with open(path, encoding="utf-8", errors="surrogateescape") as lines:
+        return files_named(value.strip() for line in lines for value in line.split(maxsplit=1)[1:])
+
+
+def note_script(path: PathLike) -> None:
+    """Count what an scp points to as input, whether or not it is read."""
+    if guard := current_guard():
+        guard.note_inputs(lambda: files_in_script(path))
+
+
+def _note_input(file: str | int) -> None:
+    if guard := current_guard():
+        guard.note_input(file)
 
 
 def open_file(path: PathLike) -> BufferedReader:
     """Open a file for reading bytes, with a one-line error if that fails."""
+    _note_input(os.fspath(path))
     try:
         return open(path, "rb")
     except (OSError, ValueError) as error:
@@ -53,8 +88,14 @@ def open_file(path: PathLike) -> BufferedReader:
 def open_input(rxfilename: str) -> Iterator[BufferedReader]:
     """Open `-`, `command |`, `file:offset` or a file. A command that fails is an error, whatever it printed."""
     if rxfilename in ("", "-"):
+        _note_input(0)
         yield cast(BufferedReader, sys.stdin.buffer)
     elif rxfilename.endswith("|"):
+        for file in files_named([rxfilename]):
+            _note_input(file)
+        for word in words_of(rxfilename):
+            if (table := _SPECIFIER.match(word)) and table[1] == "scp":
+                note_script(word[table.end() :])
         with _read_command(rxfilename[:-1].strip()) as stream:
             yield stream
     elif "|" in rxfilename:
@@ -140,29 +181,37 @@ def open_output(wxfilename: str) -> Iterator[BinaryIO]:
 
 @contextmanager
 def atomic_file(path: PathLike) -> Iterator[BinaryIO]:
-    """Write a file under a temporary name, and rename it on success. Missing folders are made."""
+    """Write a file under a temporary name, and rename it on success. Missing folders are made.
+
+    In a binary, `io.guard` decides whether a file of that name may be replaced.
+    """
     if os.path.exists(path) and (not os.path.isfile(path) or os.fspath(path).startswith("/dev/std")):
         with _naming(path), open(path, "wb") as stream:  # a device or FIFO, which cannot be replaced
             yield stream
         return
-    with _partial(Path(path).resolve()) as partial, _naming(path):
+    target = Path(path).resolve()
+    guard = None if f".{os.getpid()}{_PARTIAL}/" in str(target) else current_guard()  # all in our own folder is new
+    with guard.writing(target) if guard else nullcontext(), partial_beside(target) as partial, _naming(path):
         with open(partial, "wb", buffering=1 << 20) as stream:
             yield stream
-        os.replace(partial, Path(path).resolve())
+        if guard:
+            guard.approve(partial, target)
+        os.replace(partial, target)
 
 
 @contextmanager
 def atomic_directory(path: PathLike) -> Iterator[Path]:
-    """Fill a temporary folder, which on success replaces `path` and all that it held."""
+    """Fill a temporary folder, which on success becomes `path`. That must be new or empty."""
     target = Path(path).resolve()
-    with _partial(target) as partial:
+    with partial_beside(target) as partial:
         partial.mkdir()
         yield partial
         if target.is_dir() and not any(target.iterdir()):  # keep it: it may be someone's working directory
             for entry in partial.iterdir():
                 entry.rename(target / entry.name)
+        elif target.exists():
+            raise SparsekitError(f"{path}: exists already; name a new folder")
         else:
-            remove(target)
             partial.rename(target)
 
 
@@ -175,9 +224,10 @@ def remove(path: Path) -> None:
 
 
 @contextmanager
-def _partial(target: Path) -> Iterator[Path]:
+def partial_beside(target: Path) -> Iterator[Path]:
+    """A hidden name for work in progress. Whatever still has that name at the end is removed."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
+    partial = target.with_name(f".{target.name}.{os.getpid()}{_PARTIAL}")
     try:
         yield partial
     finally:

@@ -11,7 +11,7 @@ from typing import Any, Generic, TypeVar
 from sparsekit.errors import SparsekitError, located
 from sparsekit.io.objects import read_array
 from sparsekit.io.specifiers import apply_range, parse_rspecifier, split_range
-from sparsekit.io.streams import InputsInTurn, open_input
+from sparsekit.io.streams import InputsInTurn, note_script, open_input
 from sparsekit.io.text import decode_lines, split_key
 
 log = logging.getLogger(__name__)
@@ -75,6 +75,7 @@ def read_table(
                 raise
             log.warning("%s; the rest of the archive is skipped", error)
         return
+    note_script(specifier.target)
     with InputsInTurn() as inputs:
         load = load or _object_reader(read, inputs.open)
         for place, key, value in read_script(specifier.target):
@@ -130,6 +131,8 @@ class RandomAccessTable(Generic[T]):
         self._specifier = parse_rspecifier(rspecifier)
         self._open = load or _object_reader(read)
         is_script = self._specifier.kind == "scp"
+        if is_script:
+            note_script(self._specifier.target)
         self._script = {key: value for _, key, value in read_script(self._specifier.target)} if is_script else {}
         self._unread = iter(()) if is_script else read_table(rspecifier, read)
         self._kept: dict[str, T] = {}

@@ -7,6 +7,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from sparsekit.gmm.threads import one_thread
 from sparsekit.sparse.dictionaries import ORTHONORMAL, encode, learn
 from sparsekit.sparse.orthonormal import check_coding
 
@@ -41,6 +42,7 @@ class DictionaryCoder(TransformerMixin, BaseEstimator):
         self.sparsity = sparsity
         self.random_state = random_state
 
+    @one_thread()
     def fit(self, X: Any, y: Any = None) -> Self:
         frames = validate_data(self, X, dtype=[np.float64, np.float32])
         dim = frames.shape[1]
@@ -49,6 +51,7 @@ class DictionaryCoder(TransformerMixin, BaseEstimator):
         self.atoms_ = learn(self.method, frames, self.sparsity_, np.random.default_rng(self.random_state), self.n_atoms)
         return self
 
+    @one_thread()
     def transform(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         frames = validate_data(self, X, dtype=[np.float64, np.float32], reset=False)
@@ -58,5 +61,6 @@ class DictionaryCoder(TransformerMixin, BaseEstimator):
             codes[rows] = encode(self.method, frames[rows], atoms, self.sparsity_)
         return codes
 
+    @one_thread()
     def inverse_transform(self, codes: Any) -> np.ndarray:
         return codes @ self.atoms_

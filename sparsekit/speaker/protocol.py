@@ -29,7 +29,7 @@ class Protocol(NamedTuple):
 def choose_targets(data: DataDir) -> list[str]:
     """Paper 2's first ten men and ten women of each dialect region; in a smaller corpus, every second speaker."""
     speakers = list(data.spk2utt)
-    if {"spk2region", "spk2gender"} <= data.tables.keys():
+    if all(data.tables.get(name, {}).keys() >= set(speakers) for name in ("spk2region", "spk2gender")):
         groups = defaultdict(list)
         for speaker in speakers:
             groups[data.tables["spk2region"][speaker], data.tables["spk2gender"][speaker]].append(speaker)

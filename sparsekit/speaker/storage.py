@@ -59,6 +59,13 @@ def save_enrolment(path: PathLike, enrolment: Enrolment) -> None:
     write_model(path, ENROLMENT_KIND, VERSION, settings, nest(groups))
 
 
+def enrolled_names(path: PathLike) -> list[str]:
+    """The speakers in a file, whichever model they were enrolled with."""
+    settings = read_model(path, ENROLMENT_KIND, VERSION).settings
+    with _unpacking(path):
+        return list(settings["speakers"])
+
+
 def load_enrolment(path: PathLike, model: SpeakerModel) -> Enrolment:
     """Read speakers who were enrolled with this very model."""
     _, settings, arrays = read_model(path, ENROLMENT_KIND, VERSION)
