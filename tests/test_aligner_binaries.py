@@ -2,11 +2,14 @@ import shutil
 
 import numpy as np
 import pytest
+import soundfile
 from conftest import ROOT, run_command
 
+from sparsekit.cli._main import main
 from sparsekit.corpora.monophones import Monophones
 from sparsekit.hmm.aligner import Graph
 from sparsekit.io.datadir import DataDir
+from sparsekit.io.labels import read_ctm
 from sparsekit.io.models import write_model
 from sparsekit.io.text import read_map
 
@@ -69,3 +72,54 @@ def test_a_stored_aligner_of_version_1_finds_its_planted_phone():
     frames = np.repeat([0, 4, 0], [10, 12, 8])[:, None] * np.ones(39, np.float32)
     assert (model.phones, model.rate) == (["", "a"], 8000)
     assert Graph([[[1]]]).align(model.states, frames) == [(0, 1, 10, 22)]
+
+
+def aligned(folder, data, target):
+    """The words of a changed copy of the utterances, by the trained aligner."""
+    data.write(target)
+    shutil.copy(folder / "data/lexicon.txt", target)
+    assert not main(["align-data", f"--model={folder}/aligner.npz", str(target), str(target / "ctm")])
+    return read_ctm(target / "ctm")
+
+
+def test_punctuation_changes_neither_words_nor_times(folder, tmp_path):
+    data = DataDir.read(folder / "data")
+    data.tables["text"] = {key: f"\u201c{', '.join(text.split())}.\u201d -" for key, text in data.table("text").items()}
+    expected = read_ctm(folder / "words.ctm")
+    assert [unit[:4] for unit in aligned(folder, data, tmp_path / "data")] == [unit[:4] for unit in expected]
+
+
+def test_punctuated_text_aligns_without_a_lexicon(folder, tmp_path):
+    data = DataDir.read(folder / "data")
+    data = data.subset(sorted(data.utt2spk)[:4])
+    words = [word for text in data.table("text").values() for word in text.split()]
+    data.tables["text"] = {key: "(" + text.replace(" ", "\u2014") + ") ..." for key, text in data.table("text").items()}
+    data.write(tmp_path)
+    assert not main(["align-data", "--language=en-gb", str(tmp_path), str(tmp_path / "ctm")])
+    assert [unit.label for unit in read_ctm(tmp_path / "ctm")] == words
+
+
+@pytest.mark.parametrize("before", [16000, 1234])
+def test_zeros_around_an_utterance_only_shift_its_times(folder, tmp_path, before):
+    data = DataDir.read(folder / "data")
+    for key, path in data.table("wav.scp").items():
+        data.table("wav.scp")[key] = str(tmp_path / f"{key}.wav")
+        soundfile.write(tmp_path / f"{key}.wav", np.pad(soundfile.read(path, dtype="int16")[0], (before, 16000)), 16000)
+    found = np.array([unit[1:3] for unit in aligned(folder, data, tmp_path / "data")])
+    np.testing.assert_allclose(
+        found - before / 16000, [unit[1:3] for unit in read_ctm(folder / "words.ctm")], atol=1e-6
+    )
+
+
+def test_no_word_takes_in_the_zeros_between_two_sentences(folder, tmp_path):
+    data = DataDir.read(folder / "data")
+    key = min(data.utt2spk)
+    data, samples = data.subset([key]), soundfile.read(data.table("wav.scp")[key], dtype="int16")[0]
+    soundfile.write(tmp_path / "twice.wav", np.concatenate([samples, np.zeros(32000, np.int16), samples]), 16000)
+    data.tables["wav.scp"][key], data.tables["text"][key] = (
+        str(tmp_path / "twice.wav"),
+        f"{data.table('text')[key]} " * 2,
+    )
+    once = np.array([unit[1:3] for unit in read_ctm(folder / "words.ctm") if unit.recording == key])
+    found = [unit[1:3] for unit in aligned(folder, data, tmp_path / "data")]
+    np.testing.assert_allclose(found, np.vstack([once, once + 2 + len(samples) / 16000]), atol=0.02)

@@ -108,7 +108,7 @@ TEXTGRID = """File type = "ooTextFile"\nObject class = "TextGrid"\n\n0\n1\n<exis
 @pytest.mark.parametrize(
     ("name", "content", "options"),
     [
-        ("r.ctm", "\ufeff;; c\r\nr\tA 0.5 0.5 की_E 0.9\r\n\r\nr 1 0.25 0.25 का\r\n".encode(), ["--ctm=labels/r.ctm"]),
+        ("r.ctm", "\ufeff;; c\r\nr\tA 0.5 0.5 की 0.9\r\n\r\nr 1 0.25 0.25 का\r\n".encode(), ["--ctm=labels/r.ctm"]),
         ("r.txt", "0,25\t0,5\tका\n\\\t10\t20\n0.4\t0.4\tpoint\n0.5\t1\tकी\n".encode(), ["--labels=labels"]),
         ("r.TextGrid", TEXTGRID.encode(), ["--labels=labels", "--tier=units"]),
         ("r.textgrid", TEXTGRID.replace("\n", "\r\n").encode("utf-16"), ["--labels=labels", "--tier=units"]),
@@ -126,7 +126,7 @@ def test_every_label_format_gives_the_same_units(prepared, tmp_path, name, conte
 
 @pytest.mark.parametrize(
     ("line", "cause"),
-    [("r 1 0.5 0 a", "must end after"), ("r 1 0,5 1 a", "expected a number"), ("r 0.5 1 a", "expected 'recording")],
+    [("r 1 0.5 -0.1 a", "must end after"), ("r 1 0,5 1 a", "expected a number"), ("r 0.5 1 a", "expected 'recording")],
 )
 def test_a_bad_ctm_line_is_named(tmp_path, line, cause):
     put(tmp_path / "a.ctm", f"r 1 0 1 a\n{line}\n")

@@ -9,6 +9,7 @@ from sparsekit.corpora.corpus import LEXICON_FILE
 from sparsekit.corpora.espeak import espeak_lexicon
 from sparsekit.corpora.hindi import hindi_lexicon
 from sparsekit.corpora.monophones import Monophones
+from sparsekit.corpora.transcripts import spoken_words
 from sparsekit.io.datadir import DataDir
 from sparsekit.io.datadir_checks import load_data_dir
 from sparsekit.io.labels import Lexicon, read_lexicon
@@ -25,7 +26,7 @@ def add_aligner_arguments(parser: Parser) -> None:
 def _lexicon(data: DataDir, args: Args) -> Lexicon:
     if args.lexicon or (data.path / LEXICON_FILE).exists():
         return read_lexicon(args.lexicon or data.path / LEXICON_FILE)
-    words = {word for text in data.table("text").values() for word in text.split()}
+    words = {word for text in data.table("text").values() for word in spoken_words(text, lambda word: False)}
     return hindi_lexicon(words) if args.level == "cv" else espeak_lexicon(words, args.language)
 
 

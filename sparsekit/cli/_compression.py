@@ -10,7 +10,7 @@ from sparsekit.codec.stream import encode_blocks, stored_ratio
 from sparsekit.corpora.compressed_dir import key_bytes
 from sparsekit.corpora.recordings import open_recording
 from sparsekit.errors import SparsekitError, located
-from sparsekit.io.audio import Audio
+from sparsekit.io.audio import Audio, fit_for_pcm16
 from sparsekit.io.compressed_audio import CompressedAudio
 from sparsekit.io.datadir import DataDir
 
@@ -47,7 +47,7 @@ def compress_each(
     for key, audio in progress(recordings):
         extra = key_bytes(key) if keyed else 0
         with located(f"{source}: {key}" if keyed else source):
-            stored = encode_blocks(audio.blocks(), audio.rate, audio.channels, codec, key_bytes=extra)
+            stored = encode_blocks(fit_for_pcm16(audio).blocks(), audio.rate, audio.channels, codec, key_bytes=extra)
         if (ratio := stored_ratio(stored, extra)) < (codec.ratio or 0):
             log.warning(
                 "%s: %d samples cannot reach the ratio %g; stored at %.3g", key, stored.length, codec.ratio, ratio

@@ -74,10 +74,8 @@ def _blocks(key: str, audio: Audio, args: Args) -> Iterator[np.ndarray]:
         if audio.rate != rate and not (args.allow_downsample if audio.rate > rate else args.allow_upsample):
             remedy = f"--sample-frequency={audio.rate} or --allow-{'down' if audio.rate > rate else 'up'}sample"
             raise SparsekitError(f"is sampled at {audio.rate} Hz, not {rate:g}; pass {remedy}")
-        if audio.channels > 1 and args.channel == -1:
-            log.warning("%s: has %d channels; using the first (choose with --channel)", key, audio.channels)
         rng = np.random.default_rng(zlib.crc32(key.encode())) if args.dither else None
-        for block in mono_blocks(audio, rate, max(args.channel, 0)):
+        for block in mono_blocks(audio, rate, None if args.channel == -1 else args.channel):
             yield block + args.dither * rng.standard_normal(len(block), np.float32) if rng else block
 
 

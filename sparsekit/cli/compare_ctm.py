@@ -1,6 +1,6 @@
 """Print the share of a CTM's boundaries that lie within 20 and 50 ms of a reference's.
 
-In each recording, units are paired by the longest runs of equal labels; case is ignored.
+In each channel of a recording, units are paired by the longest runs of equal labels; case is ignored.
 
 e.g.: sparsekit compare-ctm --data=data/utterances reference.ctm words.ctm
 """
@@ -23,10 +23,10 @@ def add_arguments(parser: Parser) -> None:
     parser.positional("ctm", "The times to judge")
 
 
-def _by_recording(path: str, names: dict[str, str]) -> dict[str, list[TimedLabel]]:
-    recordings: dict[str, list[TimedLabel]] = {}
+def _by_recording(path: str, names: dict[str, str]) -> dict[tuple[str, int], list[TimedLabel]]:
+    recordings: dict[tuple[str, int], list[TimedLabel]] = {}
     for unit in sorted(read_ctm(path)):
-        recordings.setdefault(names.get(unit.recording, unit.recording), []).append(unit)
+        recordings.setdefault((names.get(unit.recording, unit.recording), unit.channel or 0), []).append(unit)
     return recordings
 
 

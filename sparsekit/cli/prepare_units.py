@@ -11,6 +11,7 @@ from pathlib import Path
 
 from sparsekit.cli._options import Args, Parser
 from sparsekit.corpora.corpus import LABELS_FILE
+from sparsekit.corpora.leaks import check_speakers_share_no_audio
 from sparsekit.corpora.splits import assign_folds, has_official_split
 from sparsekit.corpora.units import CLASS_SETS, cut_units, frequent_classes, whole_utterances
 from sparsekit.errors import SparsekitError
@@ -57,6 +58,8 @@ def run(args: Args) -> None:
         used = [key for key, part in units.tables["utt2part"].items() if part in ("train", "test")]
         log.info("Using the corpus's own split; %d units are on neither side of it", len(units.utt2spk) - len(used))
         units = units.subset(used)
+    elif args.split != "stratified":
+        check_speakers_share_no_audio(data)
     units = frequent_classes(units, args.min_count)
     units.tables["utt2fold"] = {key: str(fold) for key, fold in assign_folds(units, args.split, args.seed).items()}
     check_speaker_order(units)

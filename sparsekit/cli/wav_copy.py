@@ -1,4 +1,4 @@
-"""Copy audio of any format that we read as the 16-bit mono WAV that Kaldi reads.
+"""Copy audio of any format that we read as the 16-bit WAV that Kaldi reads.
 
 In a wav.scp for Kaldi: key sparsekit wav-copy --sample-frequency=16000 clip.mp3 - |
 
@@ -7,17 +7,22 @@ e.g.: sparsekit wav-copy --sample-frequency=8000 scp:data/train/wav.scp ark:wave
 
 from typing import BinaryIO
 
+import numpy as np
+
 from sparsekit.cli._files_or_tables import are_tables
 from sparsekit.cli._options import Args, Parser
 from sparsekit.cli._streaming import Tally, progress
-from sparsekit.corpora.recordings import mono_samples, open_recording, read_waves, stretch_of
-from sparsekit.io.audio import Audio, write_wave_blocks
+from sparsekit.corpora.recordings import channel_blocks, mono_samples, open_recording, read_waves
+from sparsekit.errors import located
+from sparsekit.io.audio import Audio, fit_for_pcm16, write_wave_blocks
+from sparsekit.io.long_arrays import map_rows, row_blocks
+from sparsekit.io.spool import gather
 from sparsekit.io.writer import TableWriter, write_object
 
 
 def add_arguments(parser: Parser) -> None:
     parser.option("--sample-frequency", 0, "Rate to resample to; 0 keeps each recording's", minimum=0)
-    parser.option("--channel", 0, "Channel to keep, from 0", minimum=0)
+    parser.option("--channel", -1, "Channel to keep, from 0; -1 keeps all", minimum=-1)
     parser.positional("wav-rspecifier", "A table, or one file")
     parser.positional("wav-wspecifier", "A table, or one file")
 
@@ -25,11 +30,21 @@ def add_arguments(parser: Parser) -> None:
 def run(args: Args) -> None:
     def write(stream: BinaryIO, audio: Audio, binary: bool) -> None:
         rate = args.sample_frequency or audio.rate
-        samples = mono_samples(audio, rate, args.channel)
-        write_wave_blocks(stream, stretch_of(samples, 0, len(samples)), len(samples), rate)
+        fit_for_pcm16(audio)
+        if args.channel < 0 and rate == audio.rate:
+            write_wave_blocks(stream, audio.blocks(), audio.length, rate, audio.channels)
+            return
+        if args.channel < 0:
+            channels = [gather(channel_blocks(audio, rate, channel)) for channel in range(audio.channels)]
+        else:
+            channels = [mono_samples(audio, rate, args.channel)]
+        samples = map_rows(lambda *columns: np.column_stack(columns), *channels)
+        write_wave_blocks(stream, row_blocks(samples), len(samples), rate, len(channels))
 
     if not are_tables(args.wav_rspecifier, args.wav_wspecifier):
-        write_object(args.wav_wspecifier, open_recording(args.wav_rspecifier), write)
+        audio = open_recording(args.wav_rspecifier)
+        with located(args.wav_rspecifier):
+            write_object(args.wav_wspecifier, audio, write)
         return
     tally = Tally()
     with TableWriter(args.wav_wspecifier, write) as writer:

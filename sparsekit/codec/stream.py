@@ -7,22 +7,26 @@ from typing import BinaryIO
 import numpy as np
 
 from sparsekit.codec.registry import DEFAULT_CODEC, LOSSLESS, Codec, find_codec, load_coder
-from sparsekit.errors import SparsekitError
+from sparsekit.errors import SparsekitError, located
 from sparsekit.io import compressed_audio
-from sparsekit.io.audio import BLOCK_SAMPLES, Audio, to_pcm16, write_wave_blocks
+from sparsekit.io.audio import BLOCK_SAMPLES, Audio, check_fits_pcm16, to_pcm16, write_wave_blocks
 from sparsekit.io.blocks import regroup
 from sparsekit.io.compressed_audio import Chunk, CompressedAudio
+from sparsekit.io.long_arrays import row_blocks
 
 
 def compress(samples: np.ndarray, rate: int, codec: str = DEFAULT_CODEC, ratio: float | None = None) -> bytes:
-    """The stored form of samples on the 16-bit scale, shaped (n,) or (n, channels)."""
+    """The stored form of samples shaped (n,) or (n, channels). Whatever their type, they are on the 16-bit scale."""
     samples = np.asarray(samples)
     if samples.ndim not in (1, 2):
         raise SparsekitError(f"samples must have the shape (n,) or (n, channels), not {samples.shape}")
-    if samples.dtype.kind == "f" and not np.isfinite(samples).all():
-        raise SparsekitError("the samples hold NaN or infinity; mend them first")
-    if samples.dtype.kind == "f" and np.abs(samples).max(initial=0) <= 1 and (samples != np.rint(samples)).any():
-        raise SparsekitError("the samples lie within +-1, and would be rounded away; multiply them by 32768")
+    if samples.dtype.kind not in "if" or not np.isfinite(samples).all():
+        raise SparsekitError(
+            f"the samples ({samples.dtype}) must be signed integers or floats, and not NaN or infinite"
+        )
+    if samples.dtype != np.int16:
+        with located("the audio"):
+            check_fits_pcm16(row_blocks(samples), "give int16, or multiply floats within +-1 by 32768")
     block = samples[:, None] if samples.ndim == 1 else samples
     stored = io.BytesIO()
     encode_blocks([block], rate, block.shape[1], find_codec(codec, ratio)).write(stored)

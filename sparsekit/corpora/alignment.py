@@ -2,16 +2,18 @@
 
 import itertools
 import logging
-import unicodedata
 from collections.abc import Iterator
 
 import numpy as np
 
-from sparsekit.corpora.frames import read_frames
+from sparsekit.corpora.digital_silence import sounding_spans
 from sparsekit.corpora.hindi import consonant_vowel_units
 from sparsekit.corpora.monophones import Monophones
+from sparsekit.corpora.recordings import read_utterances
+from sparsekit.corpora.transcripts import plain_spelling, spoken_words
 from sparsekit.errors import SparsekitError
 from sparsekit.features.frontends import Mfcc
+from sparsekit.features.resample import join_blocks
 from sparsekit.features.transforms import add_deltas, subtract_mean
 from sparsekit.hmm.aligner import AlignedPhone, Graph, train_monophones
 from sparsekit.io.datadir import DataDir
@@ -37,11 +39,16 @@ class Aligner:
         self.phones = trained.phones if trained else ["", *sorted(in_lexicon)]
         numbers = {phone: number for number, phone in enumerate(self.phones)}
         known = {
-            word: [[numbers[phone] for phone in phones] for phones in entry if all(map(numbers.__contains__, phones))]
+            plain_spelling(word): [
+                [numbers[phone] for phone in phones] for phones in entry if set(phones) <= numbers.keys()
+            ]
             for word, entry in lexicon.items()
         }
         any_case = {word.casefold(): entry for word, entry in known.items()}
-        self.words = {key: unicodedata.normalize("NFC", text).split() for key, text in data.table("text").items()}
+        self.words = {
+            key: spoken_words(text, lambda word: word.casefold() in any_case)
+            for key, text in data.table("text").items()
+        }
         self.skipped: dict[str, str] = {}
         self._transcripts = {}
         for key, words in self.words.items():
@@ -60,16 +67,22 @@ class Aligner:
             else:
                 self._transcripts[key] = entries
 
-    def _features(self, keys: list[str]) -> Iterator[tuple[str, np.ndarray]]:
-        for key, cepstra in read_frames(self._data.subset(keys), self._front_end):
-            yield key, add_deltas(subtract_mean(cepstra[:]))
+    def _features(self, keys: list[str]) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+        """Each utterance's features without its digital silence, and the first sample of each frame."""
+        front_end = self._front_end
+        for key, blocks in read_utterances(self._data.subset(keys), self._rate):
+            samples = join_blocks(blocks)
+            spans = sounding_spans(samples, self._rate) or [(0, 0)]
+            cepstra = np.concatenate([front_end.compute(samples[start:end]) for start, end in spans])
+            firsts = [start + front_end.shift * np.arange(front_end.whole_frames(end - start)) for start, end in spans]
+            yield key, add_deltas(subtract_mean(cepstra)), np.concatenate(firsts)
 
     def train(self, seed: int) -> Monophones:
         rng = np.random.default_rng(seed)
         keys = rng.permutation(sorted(self._transcripts)).tolist()
         elapsed = np.cumsum([float(self._data.table("utt2dur")[key]) for key in keys])
         chosen = keys[: np.searchsorted(elapsed, TRAINING_SECONDS) + 1]
-        features = {key: frames for key, frames in self._features(chosen) if len(frames)}
+        features = {key: frames for key, frames, _ in self._features(chosen) if len(frames)}
         if not features:
             reason = "".join(f" ({key}: {why})" for key, why in itertools.islice(self.skipped.items(), 1))
             raise SparsekitError(f"{self._data.path}: no utterance can be aligned{reason}; check text and the lexicon")
@@ -79,22 +92,29 @@ class Aligner:
 
     def align(self, model: Monophones, level: str) -> Iterator[list[TimedLabel]]:
         """Each utterance's units, in byte order."""
-        for key, features in self._features(list(self._transcripts)):
+        for key, features, firsts in self._features(list(self._transcripts)):
             phones = Graph(self._transcripts[key]).align(model.states, features)
             if phones is None:
-                self.skipped[key] = "is too short for its transcript"
+                self.skipped[key] = "is too short for its transcript, or silent"
             else:
                 words = itertools.groupby(phones, lambda phone: phone.word)
-                yield [unit for word, own in words for unit in self._units(key, word, list(own), level)]
+                yield [unit for word, own in words for unit in self._units(key, word, list(own), firsts, level)]
 
-    def _units(self, key: str, word: int, phones: list[AlignedPhone], level: str) -> list[TimedLabel]:
-        front_end = self._front_end
+    def _units(
+        self, key: str, word: int, phones: list[AlignedPhone], firsts: np.ndarray, level: str
+    ) -> list[TimedLabel]:
+        shift, length = self._front_end.shift, self._front_end.length
+        # No word holds a pause, so one that reaches across digital silence keeps only its longest part.
+        frames = np.arange(phones[0].start, phones[-1].end)
+        part = max(np.split(frames, np.flatnonzero(np.diff(firsts[frames]) > shift) + 1), key=len)
 
         def seconds(frame: int) -> float:
             """Halfway between the centres of this frame and the one before."""
-            return (frame * front_end.shift + (front_end.length - front_end.shift) / 2) / front_end.sample_frequency
+            frame = min(max(frame, part[0]), part[-1] + 1)
+            return float(firsts[part[0]] + (frame - part[0]) * shift + (length - shift) / 2) / self._rate
 
         timed = [TimedLabel(key, seconds(each.start), seconds(each.end), self.phones[each.phone]) for each in phones]
+        timed = [each for each in timed if each.end > each.start]
         if level == "word":
             return [timed[0]._replace(end=timed[-1].end, label=self.words[key][word])]
         return timed if level == "phone" else list(consonant_vowel_units(timed))

@@ -1,21 +1,14 @@
 """Mozilla Common Voice, of any release."""
 
-import unicodedata
 from pathlib import Path
 
 from sparsekit.corpora.corpus import Corpus, Utterance, data_from
+from sparsekit.corpora.transcripts import words_of
 from sparsekit.errors import SparsekitError
 from sparsekit.io.datadir_checks import speaker_id
 from sparsekit.io.spreadsheets import read_tsv
 
 _SPEAKER_CHARACTERS = 16  # of a client's 128
-
-
-def words_of(sentence: str) -> list[str]:
-    """Words in NFC, with punctuation (the danda too) as a space and the joiners dropped."""
-    characters = unicodedata.normalize("NFC", sentence.replace("\u200c", "").replace("\u200d", ""))
-    spaced = (" " if unicodedata.category(each)[0] in "PSC" and each != "'" else each for each in characters)
-    return [word for word in (word.strip("'") for word in "".join(spaced).split()) if word]
 
 
 def read_common_voice(root: Path, files: list[Path]) -> Corpus | None:

@@ -33,6 +33,10 @@ class _Event(ctypes.Structure):
     )
 
 
+class _Voice(ctypes.Structure):
+    _fields_ = (("name", ctypes.c_char_p), ("languages", ctypes.c_char_p), ("unused", ctypes.c_void_p * 4))
+
+
 _Callback = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.POINTER(ctypes.c_short), ctypes.c_int, ctypes.POINTER(_Event))
 
 
@@ -61,8 +65,11 @@ class Espeak:
         return sorted(file.name for file in (self._data / "voices" / "!v").iterdir())
 
     def _select(self, voice: str) -> None:
-        if self._library.espeak_SetVoiceByName(voice.encode()):
-            raise SparsekitError(f"espeak-ng cannot load the voice '{voice}'; reinstall espeakng-loader")
+        """By name, or else by language, as espeak-ng's own -v does: the voice of `en-gb` is named `en`."""
+        if self._library.espeak_SetVoiceByName(voice.encode()) and self._library.espeak_SetVoiceByProperties(
+            ctypes.byref(_Voice(languages=voice.lower().encode()))
+        ):
+            raise SparsekitError(f"espeak-ng has no language '{voice}'; give one of its codes, such as en-gb or fr-fr")
 
     def speak(self, text: str, voice: str, *, words_per_minute: int, pitch: int) -> Speech:
         blocks, phones = [np.zeros(0, np.float32)], []

@@ -2,15 +2,14 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 
-import numpy as np
-
+from sparsekit.corpora.placing import place_labels, utterance_stretches
 from sparsekit.corpora.recordings import MAX_OVERSHOOT
 from sparsekit.corpora.timit import fold_phone
 from sparsekit.errors import SparsekitError
 from sparsekit.io.datadir import DataDir, Segment, format_segment
-from sparsekit.io.labels import TimedLabel
+from sparsekit.io.labels import TimedLabel, class_name
 
 log = logging.getLogger(__name__)
 
@@ -25,17 +24,6 @@ CLASS_SETS: dict[str, Callable[[TimedLabel], str | None]] = {
 }
 
 
-def _stretches(data: DataDir) -> dict[str, Segment]:
-    """Each utterance's place in its recording, which gets back the name that the corpus gave it."""
-    durations, names = data.table("utt2dur"), {} if "segments" in data.tables else data.tables.get("utt2name", {})
-    if len(set(names.values())) < len(names):
-        names = {}
-    return {
-        key: segment._replace(recording=names.get(key, segment.recording), end=segment.start + float(durations[key]))
-        for key, segment in data.segments.items()
-    }
-
-
 def _unit_dir(data: DataDir, stretches: dict[str, Segment], units: dict[str, tuple[str, Segment, str]]) -> DataDir:
     """`units` maps a key to its utterance, its place and its class."""
     sources = data.segments
@@ -44,7 +32,8 @@ def _unit_dir(data: DataDir, stretches: dict[str, Segment], units: dict[str, tup
     tables["segments"] = {key: format_segment(place) for key, (_, place, _) in units.items()}
     tables["text"] = {key: label for key, (_, _, label) in units.items()}
     tables["utt2source"] = {
-        key: f"{source} {format_segment(stretches[source])}" for key, (source, _, _) in units.items()
+        key: f"{source} {format_segment(stretches[source]._replace(channel=place.channel))}"
+        for key, (source, place, _) in units.items()
     }
     for name in {"utt2spk", "utt2part"} & data.tables.keys():
         tables[name] = {key: data.tables[name][utterance] for key, (utterance, _, _) in units.items()}
@@ -53,25 +42,25 @@ def _unit_dir(data: DataDir, stretches: dict[str, Segment], units: dict[str, tup
 
 def whole_utterances(data: DataDir, classes: str) -> DataDir:
     """Each utterance is a unit, and its text is the label."""
-    stretches, units = _stretches(data), {}
+    stretches, units = utterance_stretches(data), {}
     for key, text in data.table("text").items():
         if len(text.split()) != 1:
             raise SparsekitError(
                 f"{data.path}/text: {key} has {len(text.split())} words; give one label an utterance, "
                 "or pass unit times with --ctm"
             )
-        if label := CLASS_SETS[classes](TimedLabel(key, 0, 0, text)):
+        if label := CLASS_SETS[classes](TimedLabel(key, 0, 0, class_name(text))):
             units[key] = key, stretches[key], label
     return _unit_dir(data, stretches, units)
 
 
 def cut_units(data: DataDir, labels: Iterable[TimedLabel], classes: str, widen: float) -> DataDir:
     """Make a unit of each label of the task, widened by `widen` seconds a side within its utterance."""
-    stretches, units = _stretches(data), {}
+    stretches, units = utterance_stretches(data), {}
     counts: Counter[str] = Counter()
-    for key, unit in sorted(_placed(stretches, data.utt2spk, labels), key=lambda placed: (placed[0], placed[1][1:4])):
+    for key, unit in sorted(place_labels(data, stretches, labels), key=lambda placed: (placed[0], placed[1][1:4])):
         if label := CLASS_SETS[classes](unit):
-            whole = stretches[key]
+            whole = stretches[key]._replace(channel=unit.channel)
             if unit.start >= whole.end or unit.end > whole.end + MAX_OVERSHOOT:
                 raise SparsekitError(
                     f"{unit.place}: '{unit.label}' ends at {unit.end:g} s, but {key} at {whole.end:g} s; "
@@ -81,46 +70,6 @@ def cut_units(data: DataDir, labels: Iterable[TimedLabel], classes: str, widen: 
             place = whole._replace(start=max(unit.start - widen, whole.start), end=min(unit.end + widen, whole.end))
             units[f"{key}-{counts[key]:04d}"] = key, place, label
     return _unit_dir(data, stretches, units)
-
-
-def _placed(
-    stretches: dict[str, Segment], speakers: dict[str, str], labels: Iterable[TimedLabel]
-) -> Iterator[tuple[str, TimedLabel]]:
-    """Find each label's utterance, and count its times from the recording's start. It may name either."""
-    within: dict[str, list[str]] = {}
-    for key, stretch in stretches.items():
-        within.setdefault(stretch.recording, []).append(key)
-    edges = {name: np.array([stretches[key][1:3] for key in keys]).T for name, keys in within.items()}
-    homeless: list[TimedLabel] = []
-    seen: set[tuple[str, float, float, str]] = set()
-    for unit in labels:
-        if unit[:4] in seen:
-            raise SparsekitError(f"{unit.place}: repeats an earlier line for {unit.recording}; keep one")
-        seen.add(unit[:4])
-        if whole := stretches.get(unit.recording):
-            yield unit.recording, unit._replace(start=unit.start + whole.start, end=unit.end + whole.start)
-            continue
-        keys = within.get(unit.recording, [])
-        if len(keys) > 1 or (keys and stretches[keys[0]].start):
-            starts, ends = edges[unit.recording]
-            middle = (unit.start + unit.end) / 2
-            keys = [keys[at] for at in np.flatnonzero((starts <= middle) & (middle < ends))]
-        if len({(stretches[key].channel, speakers[key]) for key in keys}) > 1:
-            raise SparsekitError(
-                f"{unit.place}: '{unit.label}' lies in both {keys[0]} and {keys[1]}, of other speakers or channels; "
-                "name the utterance instead of the recording, with times from its start"
-            )
-        if keys:
-            yield keys[0], unit
-        else:
-            homeless.append(unit)
-    if homeless:
-        message = (
-            f"{homeless[0].place}: {homeless[0].recording} is not in the corpus ({len(homeless)} of {len(seen)} labels)"
-        )
-        if len(homeless) == len(seen):
-            raise SparsekitError(f"{message}; labels must name its recordings, such as {next(iter(within))}")
-        log.warning("%s; those are left out", message)
 
 
 def frequent_classes(units: DataDir, min_count: int) -> DataDir:

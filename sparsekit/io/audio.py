@@ -1,6 +1,8 @@
 """Audio files, pipes and wave archives. Samples are float32 on the 16-bit scale, as in Kaldi."""
 
+import logging
 import os
+import re
 import struct
 import tempfile
 import weakref
@@ -12,21 +14,35 @@ import numpy as np
 import soundfile
 
 from sparsekit.errors import SparsekitError, located
+from sparsekit.io import audio_lengths
+from sparsekit.io.blocks import regroup
+from sparsekit.io.long_arrays import MOST_HELD_VALUES
 from sparsekit.io.streams import is_plain_file, open_file, open_input, read_exactly
+
+log = logging.getLogger(__name__)
 
 FULL_SCALE = 32768.0
 BLOCK_SAMPLES = 1 << 20
 MIN_RATE, MAX_RATE = 1_000, 768_000
-_STREAMED_SIZES = (0, 0x7FFFF000, 0xFFFFFFFF)  # what programs declare when they write to a pipe
 _SPOOL_BYTES = 1 << 25
+_WIDE_SUBTYPES = ("PCM_24", "PCM_32", "FLOAT", "DOUBLE", "ALAC_20", "ALAC_24", "ALAC_32")
+_UNKNOWN_LENGTH = (1 << 63) - 1  # libsndfile's SF_COUNT_MAX
+# sox estimates the length of an MP3 that it converts to a pipe, and may be a frame or so out.
+_ESTIMATE_SECONDS, _ESTIMATE_SHARE = 0.08, 0.01
+_CHUNK_OR_TAG = re.compile(rb"\0?(?:[\w ]{4}...[\0-\x0f]|ID3|TAG|APETAGEX)|\0*\Z", re.DOTALL)
 
 
 class Audio:
-    """An open recording, read in blocks of shape (samples, channels). `length` counts the samples of one channel."""
+    """An open recording, read in blocks of shape (samples, channels). `length` counts the samples of one channel.
+
+    `name` is its key or file, for warnings. `is_wide` says that it is stored exactly, in more than 16 bits.
+    """
 
     rate: int
     channels: int
     length: int
+    name = "audio"
+    is_wide = False
 
     def blocks(self, size: int = BLOCK_SAMPLES) -> Iterator[np.ndarray]:
         """Yield the whole recording from its start, in blocks of about `size` samples."""
@@ -56,35 +72,59 @@ class PcmWave(Audio):
 
 
 class _SoundFile(Audio):
-    """Any other format that libsndfile knows, told by its content."""
+    """What libsndfile reads, and knows the length of."""
 
-    def __init__(self, stream: IO[bytes], name: str) -> None:
-        self._name = name
-        stream.seek(0)
-        try:
-            self._file = soundfile.SoundFile(stream)
-        except (soundfile.SoundFileError, TypeError):
-            raise SparsekitError("is not WAV, SPHERE, FLAC, MP3 or Ogg audio, or is damaged; convert it") from None
-        self.rate, self.channels, self.length = self._file.samplerate, self._file.channels, self._file.frames
+    def __init__(self, file: soundfile.SoundFile, name: str) -> None:
+        self._file, self.name, self.is_wide = file, name, file.subtype in _WIDE_SUBTYPES
+        self.rate, self.channels, self.length = file.samplerate, file.channels, file.frames
+        audio_lengths.check_logged_size(file.extra_info)
+        if file.format == "FLAC":
+            try:
+                file.seek(self.length - 1)
+            except soundfile.SoundFileError:
+                raise SparsekitError("lacks its last FLAC frame; it was cut short, so copy it again") from None
 
     def blocks(self, size: int = BLOCK_SAMPLES) -> Iterator[np.ndarray]:
         found = 0
-        try:
-            if self._file.tell():
-                self._file.seek(0)
-            while len(block := self._file.read(min(size, self.length), dtype="float32", always_2d=True)):
-                if not np.isfinite(block).all():
-                    raise SparsekitError(f"{self._name}: holds NaN or infinite samples; make the audio again")
-                found += len(block)
-                yield block * np.float32(FULL_SCALE)
-        except soundfile.SoundFileError as error:
-            raise SparsekitError(f"{self._name}: is damaged ({error}); copy it again") from None
-        if found < self.length and self._file.format != "MP3":  # an MP3's length is only an estimate
-            raise SparsekitError(f"{self._name}: {_cut_short(found, self.length, 'samples')}")
+        with located(self.name):
+            try:
+                if self._file.tell():
+                    self._file.seek(0)
+                while len(block := self._file.read(min(size, self.length), dtype="float32", always_2d=True)):
+                    found += len(block)
+                    yield _scaled(block)
+            except soundfile.SoundFileError as error:
+                raise SparsekitError(f"is damaged ({error}); copy it again") from None
+            if found < self.length:
+                raise audio_lengths.cut_short(found, self.length, "samples")
 
 
-def _cut_short(found: int, declared: int, unit: str) -> str:
-    return f"holds {found} of the {declared} {unit} that its header declares; it was cut short, so copy it again"
+class _Ffmpeg(Audio):
+    """The rest. Only decoding tells its length, so a short recording is kept, and a long one decoded again."""
+
+    def __init__(self, stream: IO[bytes], name: str, *, to_end: bool = False) -> None:
+        from sparsekit.io.ffmpeg import Decoder
+
+        self._decoder = lambda: Decoder(stream, to_end)
+        first = self._decoder()
+        if first.tracks > 1:
+            log.warning("%s: has %d audio tracks; using the first", name, first.tracks)
+        self.rate, self.channels, self.is_wide, self.length = first.rate, first.channels, not first.is_lossy, 0
+        self._held: list[np.ndarray] = []
+        for block in map(_scaled, first.blocks()):
+            self.length += len(block)
+            self._held = [*self._held, block] if self.length * self.channels <= MOST_HELD_VALUES else []
+
+    def blocks(self, size: int = BLOCK_SAMPLES) -> Iterator[np.ndarray]:
+        return regroup(self._held or map(_scaled, self._decoder().blocks()), size)
+
+
+def _scaled(block: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        block = block * np.float32(FULL_SCALE)
+    if not np.isfinite(block).all():
+        raise SparsekitError("holds NaN or infinite samples; make the audio again")
+    return block
 
 
 def open_audio(rxfilename: str) -> Audio:
@@ -105,7 +145,7 @@ def read_wave(stream: BufferedReader) -> Audio:
     if not header.startswith(b"RIFF"):
         raise SparsekitError("is not a RIFF wave; for a list of audio files, write 'scp:' before its name")
     size = int.from_bytes(header[4:], "little")
-    return _open_seekable(_spool(stream, header, None if size in _STREAMED_SIZES else size), "wave")
+    return _open_seekable(_spool(stream, header, None if size in (0, 0xFFFFFFFF) else size), "wave")
 
 
 def _spool(stream: BinaryIO, head: bytes, size: int | None) -> IO[bytes]:
@@ -128,6 +168,7 @@ def _open_seekable(stream: IO[bytes], name: str) -> Audio:
     except BaseException:
         stream.close()
         raise
+    audio.name = name
     weakref.finalize(audio, stream.close)
     return audio
 
@@ -137,39 +178,63 @@ def _recognise(stream: IO[bytes], name: str) -> Audio:
     if not head:
         raise SparsekitError("is empty (0 bytes); replace it or remove its entry")
     if head.startswith(b"RIFF") and head[8:12] == b"WAVE":
-        return _open_riff(stream, name, is_streamed=int.from_bytes(head[4:8], "little") in _STREAMED_SIZES)
+        return _open_riff(stream, name, riff_size=int.from_bytes(head[4:8], "little"))
+    if head.startswith((b"ID3", b"\xff")):  # libsndfile stops at its estimate of an MP3's length
+        return _Ffmpeg(stream, name)
+    if head.startswith(b"OggS") and audio_lengths.count_ogg_streams(stream) > 1:
+        return _Ffmpeg(stream, name)  # and at the end of the first of several streams
     if not head.startswith(b"NIST_1A"):
-        return _SoundFile(stream, name)
+        return _open_decoded(stream, name)
     if b"shorten" in head:
         raise SparsekitError(f"is shorten-compressed SPHERE; in wav.scp write: KEY sph2pipe -f wav -p {name} |")
-    audio = _SoundFile(stream, name)
-    declared = head.partition(b"sample_count -i ")[2].split()[:1]
-    if declared and declared[0].isdigit() and int(declared[0]) > audio.length * audio.channels:
-        raise SparsekitError(_cut_short(audio.length, int(declared[0]), "samples"))
+    audio = _open_decoded(stream, name)
+    audio_lengths.check_sphere(head, audio.length, audio.channels)
     return audio
 
 
-def _open_riff(stream: IO[bytes], name: str, *, is_streamed: bool) -> Audio:
+def _open_decoded(stream: IO[bytes], name: str) -> Audio:
+    stream.seek(0)
+    try:
+        file = soundfile.SoundFile(stream)
+    except (soundfile.SoundFileError, TypeError):
+        return _Ffmpeg(stream, name)
+    is_streamed = file.frames == _UNKNOWN_LENGTH or (not file.frames and file.format in ("RF64", "CAF"))
+    if is_streamed or file.subtype.startswith("MPEG") or not file.seekable():
+        to_end = file.format == "RF64"
+        file.close()
+        return _Ffmpeg(stream, name, to_end=to_end)
+    return _SoundFile(file, name)
+
+
+def _open_riff(stream: IO[bytes], name: str, riff_size: int) -> Audio:
     """Walk the chunks to the data, whose declared size libsndfile does not check."""
     end = stream.seek(0, os.SEEK_END)
-    position, encoding, channels, rate, bits = 12, 0, 0, 0, 0
+    position, encoding, channels, rate, byte_rate, bits = 12, 0, 0, 0, 0, 0
     while position + 8 <= end:
         stream.seek(position)
         chunk, size = struct.unpack("<4sI", stream.read(8))
         position += 8
         if chunk == b"fmt " and position + 16 <= end:
-            encoding, channels, rate, bits = struct.unpack("<HHI6xH", stream.read(16))
+            encoding, channels, rate, byte_rate, bits = struct.unpack("<HHII2xH", stream.read(16))
         elif chunk == b"data":
             present = end - position
-            if size > present and not (is_streamed or size in _STREAMED_SIZES):
-                raise SparsekitError(_cut_short(present, size, "bytes"))
+            slack = _ESTIMATE_SECONDS * byte_rate + _ESTIMATE_SHARE * size if name.endswith("|") else 0
+            if size > present + slack and not (audio_lengths.is_placeholder(size) or riff_size in (0, 0xFFFFFFFF)):
+                raise audio_lengths.cut_short(present, size, "bytes")
+            runs_on = size < present and (not size or (riff_size + 8 < end and _holds_audio(stream, position + size)))
             if (encoding, bits) == (1, 16) and channels:
-                return PcmWave(stream, rate, channels, min(size or present, present))
-            if size == 0 and present:
-                raise SparsekitError("declares no samples but holds some; rewrite it as 16-bit PCM")
-            return _SoundFile(stream, name)
+                stream.seek(position)
+                return PcmWave(stream, rate, channels, present if runs_on else min(size, present))
+            return _Ffmpeg(stream, name, to_end=True) if runs_on else _open_decoded(stream, name)
         position += size + size % 2
     raise SparsekitError("is a WAV file with no data; it was cut short, so copy it again")
+
+
+def _holds_audio(stream: IO[bytes], position: int) -> bool:
+    """Whether samples go on past their declared end, as a recorder that crashed or a very long pipe leaves them."""
+    stream.seek(position)
+    rest = stream.read(1 << 20)
+    return len(rest) > 1024 and not _CHUNK_OR_TAG.match(rest)
 
 
 def _wave_header(length: int, rate: int, channels: int = 1) -> bytes:
@@ -185,6 +250,30 @@ def to_pcm16(samples: np.ndarray) -> np.ndarray:
     if samples.dtype == "<i2":
         return samples
     return np.clip(np.rint(samples), -FULL_SCALE, FULL_SCALE - 1).astype("<i2")
+
+
+def check_fits_pcm16(blocks: Iterable[np.ndarray], remedy: str) -> None:
+    """Refuse samples that 16 bits would clip, or whose rounding would leave an error within 20 dB of them."""
+    peak = power = error = 0.0
+    for block in blocks:
+        values = block.astype(np.float64)
+        peak = max(peak, np.abs(values).max(initial=0))
+        power, error = power + np.square(values).sum(), error + np.square(values - np.rint(values)).sum()
+    if peak > FULL_SCALE:
+        raise SparsekitError(
+            f"peaks at {peak / FULL_SCALE:.6g} times full scale, so 16-bit samples would clip it; {remedy}"
+        )
+    if 100 * error > power:
+        raise SparsekitError(
+            f"peaks at {peak:.3g} on the 16-bit scale of +-32768, so it would be rounded away; {remedy}"
+        )
+
+
+def fit_for_pcm16(audio: Audio) -> Audio:
+    """The recording, if 16 bits can hold it. A lossy decoder's overshoot is no part of it, and may clip."""
+    if audio.is_wide:
+        check_fits_pcm16(audio.blocks(), "scale it so that it peaks just under full scale")
+    return audio
 
 
 def write_wave(stream: BinaryIO, samples: np.ndarray, rate: int) -> None:

@@ -9,20 +9,20 @@ from typing import BinaryIO
 from sparsekit.errors import SparsekitError
 from sparsekit.io.streams import PathLike, atomic_file, open_file
 
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\ufeff]")
+_NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x1f\ufeff\udc80-\udcff]")  # the last stand for bytes that do not decode
 
 
 def decode_lines(stream: BinaryIO, name: PathLike) -> Iterator[tuple[str, str]]:
     """Yield (`name:number`, line) for each line that is not blank, with its line end removed."""
-    wrapper = TextIOWrapper(stream, encoding="utf-8-sig")
+    wrapper = TextIOWrapper(stream, encoding="utf-8-sig", errors="surrogateescape")
     try:
         for number, line in enumerate(wrapper, 1):
-            if found := _CONTROL.search(line):
-                raise SparsekitError(f"{name}:{number}: holds the character {found[0]!a}; save it as UTF-8 text")
+            if found := _NOT_TEXT.search(line):
+                code = ord(found[0])
+                what = f"the byte {code & 0xFF:#x}" if code >> 8 == 0xDC else f"the character {found[0]!a}"
+                raise SparsekitError(f"{name}:{number}: is not UTF-8 text, as it holds {what}; save it as UTF-8")
             if not line.isspace():
                 yield f"{name}:{number}", line.rstrip("\n")
-    except UnicodeDecodeError:
-        raise SparsekitError(f"{name}: is not UTF-8 text; save it as UTF-8") from None
     finally:
         if not stream.closed:
             wrapper.detach()

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from sparsekit.corpora.recordings import mono_blocks, open_recording, read_utterances
+from sparsekit.corpora.recordings import mono_blocks, open_recording, read_utterances, recording_channel
 from sparsekit.errors import located
 from sparsekit.io.blocks import regroup
-from sparsekit.io.datadir import DataDir
+from sparsekit.io.datadir import DataDir, Segment
 from sparsekit.speaker.front_ends import SAMPLE_RATE, Features, compute_features
 from sparsekit.speaker.systems import System
 
@@ -22,7 +22,8 @@ MAX_BACKGROUND_PIECES_PER_SPEAKER = 20
 def _recording_blocks(data: DataDir, key: str) -> Iterator[np.ndarray]:
     value = data.table("wav.scp")[key]
     with located(f"{data.path}: {key}"):
-        yield from mono_blocks(open_recording(value), SAMPLE_RATE)
+        audio = open_recording(value)
+        yield from mono_blocks(audio, SAMPLE_RATE, recording_channel(data, Segment(key), audio))
 
 
 def _pieces(key: str, blocks: Iterable[np.ndarray], front_ends: Sequence[str]) -> Iterator[Features]:

@@ -1,0 +1,53 @@
+"""Praat's TextGrids, in long or short text form, through praatio."""
+
+import codecs
+import io
+import re
+from decimal import Decimal
+from pathlib import Path
+
+from sparsekit.errors import SparsekitError
+from sparsekit.io.streams import open_file
+from sparsekit.io.text import decode_lines, parse_number
+
+_TIME = re.compile(r'^([^"\n]*= *| *)(-?\d+\.?\d*(?:[eE][-+]?\d{1,3})?)[ \t]*$', re.MULTILINE)
+_TIER_SIZE = re.compile(r'"IntervalTier"(?:.*\n){4}\D*(\d+)')
+
+
+def _plain_text(path: Path) -> str:
+    """The text as praatio needs it, which otherwise stops early without a word: whole lines, and plain numbers."""
+
+    def plain(match: re.Match[str]) -> str:
+        if (time := Decimal(match[2])) < 0:  # praatio would drop the sign
+            raise SparsekitError(f"{path}: has the time {match[2]}; shift its times to start at 0")
+        return f"{match[1]}{time:f}" if "e" in match[2].lower() else match[0]
+
+    with open_file(path) as stream:
+        data = stream.read()
+    if data.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF16_LE)):  # how Praat saves what is not ASCII
+        data = data.decode("utf-16", errors="replace").encode()
+    first, second, *rest = [line.strip() for _, line in decode_lines(io.BytesIO(data), path)] + ["", ""]
+    return _TIME.sub(plain, "\n".join([first, second, "", *rest]))
+
+
+def read_intervals(path: Path, tier: str) -> list[tuple[float, float, str]]:
+    """The start, end and label of each interval of the named tier, or of the only interval tier."""
+    from praatio.utilities.textgrid_io import parseTextgridStr
+
+    text = _plain_text(path)
+    try:
+        tiers = [each for each in parseTextgridStr(text, True)["tiers"] if each["class"] == "IntervalTier"]
+    except Exception as error:  # praatio lets its parser's own errors through
+        raise SparsekitError(f"{path}: is not a TextGrid in text form ({error}); save it again from Praat") from None
+    for each, size in zip(tiers, _TIER_SIZE.findall(text), strict=False):
+        if len(each["entries"]) < int(size):
+            raise SparsekitError(
+                f"{path}: the tier {each['name']} holds {len(each['entries'])} of its {size} intervals; "
+                "it was cut short, so save it again from Praat"
+            )
+    chosen = [each for each in tiers if not tier or each["name"].casefold() == tier.casefold()]
+    if len(chosen) != 1:
+        names = ", ".join(each["name"] for each in tiers) or "none"
+        raise SparsekitError(f"{path}: its interval tiers are: {names}; name one with --tier")
+    place = str(path)
+    return [(parse_number(start, place), parse_number(end, place), label) for start, end, label in chosen[0]["entries"]]
