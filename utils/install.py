@@ -25,8 +25,8 @@ def best_python() -> str:
     return sys.executable
 
 
-def remedy() -> str:
-    if sys.version_info[:2] <= NEWEST_WITH_WHEELS:
+def remedy(base: str) -> str:
+    if base != sys.executable or sys.version_info[:2] <= NEWEST_WITH_WHEELS:
         return "mend what it reports, and run again"
     return (
         f"hmmlearn has no wheel for Python 3.{sys.version_info[1]}, so install a C++ compiler and Python's headers, "
@@ -47,16 +47,17 @@ def main(extras: list[str]) -> int:
             return 0
         print(f"Installing sparsekit in {VENV}; this happens once and takes a minute or two.", flush=True)
         target = f".[{','.join(extras)}]" if extras else "."
-        python = str(VENV / "bin" / "python")
+        python, base = str(VENV / "bin" / "python"), sys.executable
         commands = [
             [python, "-m", "pip", "install", "--quiet", "--prefer-binary", "--editable", target],
             [python, "-m", "compileall", "-q", "sparsekit"],  # where Python may not cache it, every start would pay
         ]
         if not (VENV / "bin" / "pip").exists():
-            commands.insert(0, [best_python(), "-m", "venv", str(VENV)])
+            base = best_python()
+            commands.insert(0, [base, "-m", "venv", str(VENV)])
         for command in commands:
             if subprocess.run(command, cwd=ROOT).returncode:
-                print(f"install.py: '{' '.join(command)}' failed; {remedy()}", file=sys.stderr)
+                print(f"install.py: '{' '.join(command)}' failed; {remedy(base)}", file=sys.stderr)
                 return 1
         for mark in marks:
             mark.touch()

@@ -59,7 +59,7 @@ def stamped_files(folder: Path) -> list[str] | None:
     """What the finished stages of all pipelines made, or None if there are none."""
     made = []
     for stamp in folder.glob("*.[0-9]*"):
-        with suppress(ValueError):
+        with suppress(ValueError, KeyError, TypeError):
             made.append(json.loads(stamp.read_bytes())["made"])
     return [name for names in made for name in names] if made else None
 
