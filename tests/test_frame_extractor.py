@@ -10,16 +10,16 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
+from sparsekit.features.extractor import CONTEXT, normalise_bands
+from sparsekit.sparse.discriminative import SparseCoder, learn_sparse_coder
+from sparsekit.units.extractor_file import read_extractor
 
 from sparsekit.errors import SparsekitError
-from sparsekit.features.extractor import CONTEXT, normalise_bands
 from sparsekit.features.frame_labels import label_frames
 from sparsekit.features.framing import Framing
 from sparsekit.features.transforms import cmvn_stats, splice
 from sparsekit.io.models import read_model, write_model
 from sparsekit.io.text import read_map, write_map
-from sparsekit.sparse.discriminative import SparseCoder, learn_sparse_coder
-from sparsekit.units.extractor_file import read_extractor
 from sparsekit.units.frame_estimator import SparseFrameFeatures
 
 STORED = Path(__file__).parent / "stored"

@@ -12,13 +12,13 @@ from sklearn.neighbors import NearestNeighbors
 from sparsekit.errors import SparsekitError
 from sparsekit.features.patches import SCALES
 from sparsekit.gmm.diag import DiagGmm
+from sparsekit.linear.lda import lda_statistics, solve_lda
 from sparsekit.report.accuracy import mcnemar_p, wilson_half_width
 from sparsekit.sparse.two_layer import TwoLayerCoder, partial_whitener
 from sparsekit.units.class_specific import ClassSpecific
 from sparsekit.units.classifier import Classifier
 from sparsekit.units.data import units_of_samples, units_of_waveforms
 from sparsekit.units.exemplars import Exemplars, _least
-from sparsekit.units.lda import lda_statistics, solve_lda
 from sparsekit.units.matching_kernel import _kernel
 from sparsekit.units.registry import SYSTEMS
 from sparsekit.units.settings import Settings
@@ -139,7 +139,7 @@ def test_lda_from_summed_shards_equals_scikit_learn_s_even_far_from_the_origin()
     rng = np.random.default_rng(0)
     labels = np.sort(np.arange(900) % 3)
     vectors = (1000 + rng.normal(size=(900, 6)) @ rng.normal(size=(6, 6)) + np.eye(6)[labels] / 3).astype(np.float32)
-    lda = solve_lda((lda_statistics([(vectors[rows], labels[rows])], 3) for rows in np.split(np.arange(900), 4)), 0.0)
+    lda = solve_lda((lda_statistics([(vectors[rows], labels[rows])]) for rows in np.split(np.arange(900), 4)), 0.0)
     expected = LinearDiscriminantAnalysis("lsqr").fit(vectors.astype(float), labels).predict_proba(vectors)
     np.testing.assert_allclose(softmax(vectors @ lda["weights"] + lda["bias"], axis=1), expected, atol=5e-3)
 

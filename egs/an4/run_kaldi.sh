@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Train the same Kaldi monophone and triphone systems on MFCC and on sparse features, and compare their word errors
+# Train the same Kaldi systems, from monophones to SAT, on MFCC and on sparse features, and compare their word errors
 # over four speaker folds. Kaldi's binaries must be on PATH.
 # Stages: 1 prepare, 2 MFCC, 3 train on MFCC, 4 sparse features, 5 train on them, 6 decode, 7 score.
 # e.g.: egs/an4/run_kaldi.sh --corpus an4
@@ -11,8 +11,8 @@ recipe=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
 . "$SPARSEKIT_ROOT/utils/recipe.sh"
 
 systems=all    # mfcc, sparse or all
-conditions=all # mono, tri or all
-ctm=           # Phone times for training the extractor; left out: the alignments of the MFCC triphones
+conditions=all # From mono, tri, lda (LDA and MLLT) and sat, or all
+ctm=           # Phone times, to which each fold adapts the sparse features; left out: they are used as they ship
 
 . "$SPARSEKIT_ROOT/utils/parse_options.sh"
 
@@ -30,7 +30,7 @@ chosen() {
   echo "${found# }"
 }
 systems=$(chosen --systems "$systems" mfcc sparse)
-conditions=$(chosen --conditions "$conditions" mono tri)
+conditions=$(chosen --conditions "$conditions" mono tri lda sat)
 [ -z "$ctm" ] || [ -f "$ctm" ] || die "$ctm is not a file; check the path"
 ctm=$(absolute "$ctm")
 for binary in compute-mfcc-feats gmm-init-mono compile-graph lattice-best-path fstcompile; do
@@ -46,21 +46,22 @@ mfcc_conf=$recipe/conf/mfcc.conf
 # Each fold is a job.
 folds=4
 
-# Triphones start from monophones, and the extractor learns from the MFCC triphones.
-models=mono
-[ "$conditions" = mono ] || models="mono tri"
-mfcc_models=$models sparse_models=
-if [ "$systems" != mfcc ]; then
-  sparse_models=$models
-  [ -n "$ctm" ] || mfcc_models="mono tri"
-fi
+# Each system starts from the one before it.
+models=
+for condition in mono tri lda sat; do
+  models="${models:+$models }$condition"
+  [ "$condition" != "${conditions##* }" ] || break
+done
+mfcc_models=$models sparse_models=$models
+[ "$systems" != mfcc ] || sparse_models=
+[ "$systems" != sparse ] || mfcc_models=
 
 # train SYSTEM CONDITIONS
 train() {
   local condition earlier=
   for condition in $2; do
     log "  $condition"
-    launch "train_$1_$condition" $folds "$recipe/local/train_gmm.sh" \
+    launch "train_$1_$condition" $folds "$recipe/local/train_gmm.sh" "$condition" \
       "$sets/$1/foldJOB/train" "$lang" "$exp/$1/$condition/foldJOB" ${earlier:+"$earlier"}
     earlier=$exp/$1/$condition/foldJOB
   done
@@ -85,20 +86,23 @@ fi
 
 if begin_stage 3 "Train Kaldi on MFCC" "models+=$mfcc_models"; then
   train mfcc "$mfcc_models"
-  end_stage "$exp"/mfcc/*/fold*/final.mdl
+  if [ -n "$mfcc_models" ]; then end_stage "$exp"/mfcc/*/fold*/final.mdl; else end_stage; fi
 fi
 
-if begin_stage 4 "Train each fold's extractor, and make sparse features" "seed=$seed" "ctm=$ctm" "@$ctm" "systems+=$systems"; then
+if begin_stage 4 "Make the sparse features" "ctm=$ctm" "@$ctm" "systems+=$systems"; then
   rm -rf "$sets/sparse"
   mkdir "$sets/sparse"
   if [ -n "$sparse_models" ]; then
-    extractor=$exp/sparse/extractor.JOB.npz
-    launch train_extractor $folds sparsekit train-sparse-extractor --config="$mfcc_conf" --seed="$seed" \
-      --sample-frequency="$(cat "$work/data/all/sample_rate")" \
-      "$sets/mfcc/foldJOB/train" "${ctm:-$exp/mfcc/tri/foldJOB}" "$extractor"
+    extractor=default
+    options=(--config="$mfcc_conf" --sample-frequency="$(cat "$work/data/all/sample_rate")")
+    if [ -n "$ctm" ]; then
+      extractor=$exp/sparse/extractor.JOB.npz
+      launch train_extractor $folds \
+        sparsekit train-sparse-extractor "${options[@]}" "$sets/mfcc/foldJOB/train" "$ctm" "$extractor"
+    fi
     for part in train test; do
       launch "make_sparse_$part" $folds \
-        sparsekit make-sparse-feats "$extractor" "$sets/mfcc/foldJOB/$part" "$sets/sparse/foldJOB/$part"
+        sparsekit make-sparse-feats "${options[@]}" "$extractor" "$sets/mfcc/foldJOB/$part" "$sets/sparse/foldJOB/$part"
     done
   fi
   end_stage "$sets/sparse"

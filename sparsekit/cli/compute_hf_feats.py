@@ -1,4 +1,4 @@
-"""Write one layer of a Hugging Face speech model (wav2vec2, HuBERT, WavLM) as features. Needs the extra `hf`.
+"""Write one layer of a Hugging Face speech model (Whisper, wav2vec2, HuBERT, WavLM) as features. Needs the extra `hf`.
 
 Audio is resampled to the model's rate, and long recordings are encoded in pieces. The frame shift is printed at
 the end; the unit recipes take it as in --feats w2v=w2v.scp:0.02.
@@ -30,7 +30,7 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(args: Args) -> None:
-    encoder, tally = PretrainedEncoder(args.model, args.layer, args.piece_seconds), Tally()
+    encoder, tally = PretrainedEncoder(args.model, [args.layer], args.piece_seconds), Tally()
     with TableWriter(args.feats_wspecifier) as writer:
         for key, audio in progress(read_waves(args.wav_rspecifier)):
             with located(f"{args.wav_rspecifier}: {key}"):

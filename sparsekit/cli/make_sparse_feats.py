@@ -1,62 +1,68 @@
 """Copy a data directory, giving it sparse features: feats.scp, cmvn.scp, utt2num_frames and frame_shift.
 
-Needs no labels. The frames are those of compute-mfcc-feats under the options that the extractor was trained with.
-Bands are normalised over each speaker's utterances, so keep speakers whole when you split the work.
+Needs no labels. The frames are those of compute-mfcc-feats: for `default`, under the options given here; for an
+extractor, under those that it was trained with.
 
-e.g.: sparsekit make-sparse-feats exp/extractor.npz data/test data/test_sparse
+e.g.: sparsekit make-sparse-feats --config=conf/mfcc.conf default data/test data/test_sparse
 """
 
+import dataclasses
 import logging
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 
-from sparsekit.cli._options import Args, Parser
+from sparsekit.cli._options import Args, Parser, settings_from
 from sparsekit.cli._streaming import Tally, progress
-from sparsekit.corpora.frames import first_rate, read_frames, speaker_stats
-from sparsekit.features.extractor import OUTPUTS, FrameExtractor
+from sparsekit.corpora.frames import first_rate
+from sparsekit.corpora.recordings import read_utterances
+from sparsekit.encoder.extractor import OUTPUTS, OUTPUTS_HELP, FrameExtractor
+from sparsekit.encoder.extractor_file import Extractor, read_extractor
+from sparsekit.encoder.model import Encoder
+from sparsekit.errors import SparsekitError
+from sparsekit.features.frontends import Mfcc
 from sparsekit.features.transforms import cmvn_stats
 from sparsekit.io.datadir import DataDir, replace_data_dir
 from sparsekit.io.datadir_checks import load_data_dir
-from sparsekit.io.spool import gather
 from sparsekit.io.text import read_map
 from sparsekit.io.writer import TableWriter
-from sparsekit.units.extractor_file import read_extractor
 
 log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: Parser) -> None:
-    outputs = "MFCC and the projected code side by side, the projected code alone, or the raw sparse code"
-    parser.option("--output", OUTPUTS[0], outputs, choices=OUTPUTS)
-    parser.positional("model-file", "The extractor, from train-sparse-extractor")
+    parser.option("--output", "", f"{OUTPUTS_HELP}; left out: projected, or pasted for version 1", choices=OUTPUTS)
+    parser.options_of(Mfcc)
+    parser.tolerate_wave_options()
+    parser.positional("model-file", "default, an extractor from train-sparse-extractor, or an encoder of your own")
     parser.positional("source-dir", "The data directory, which is not changed")
     parser.positional("target-dir", "The new directory, which also holds the archives")
 
 
-def _summed(blocks: Iterable[np.ndarray], stats: np.ndarray) -> Iterator[np.ndarray]:
-    for block in blocks:
-        stats += cmvn_stats(block)
-        yield block
+def _extractor(args: Args) -> Extractor:
+    model, asked = read_extractor(args.model_file), settings_from(args, Mfcc)
+    if isinstance(model, Encoder):
+        return FrameExtractor(asked, model)
+    for field in dataclasses.fields(Mfcc):
+        if getattr(asked, field.name) not in (field.default, trained := getattr(model.front_end, field.name)):
+            option = f"--{field.name.replace('_', '-')}"
+            raise SparsekitError(f"{args.model_file}: was trained with {option}={trained}; leave that option out")
+    return model
 
 
-def _write_archives(
-    data: DataDir, extractor: FrameExtractor, output: str, folder: Path, target: Path
-) -> dict[str, str]:
+def _write_archives(data: DataDir, extractor: Extractor, output: str, folder: Path, target: Path) -> dict[str, str]:
     """Returns the number of frames of each utterance that has any."""
-    band_stats = speaker_stats(data, extractor.front_end.fbank)
+    rate = extractor.front_end.sample_frequency
+    utterances = extractor.extract(lambda: read_utterances(data, rate), data.utt2spk, output)
     tally, counts = Tally(), {}
     sums: dict[str, np.ndarray] = {}
     with TableWriter.indexed(folder / "feats.ark", folder / "feats.scp", final_folder=target) as writer:
-        for key, frames in progress(read_frames(data, extractor.front_end), len(data.utt2spk)):
-            if not len(frames):
+        for key, features in progress(utterances, len(data.utt2spk)):
+            if not len(features):
                 tally.skip(key, "is shorter than a frame")
                 continue
-            speaker = data.utt2spk[key]
-            stats = sums.setdefault(speaker, np.zeros((2, extractor.dim(output) + 1)))
-            writer[key] = gather(_summed(extractor.blocks(frames, band_stats[speaker], output), stats))
-            counts[key] = str(len(frames))
+            writer[key], counts[key] = features, str(len(features))
+            sums[data.utt2spk[key]] = sums.get(data.utt2spk[key], 0) + cmvn_stats(features)
             tally.written += 1
         tally.check(str(data.path))
     with TableWriter.indexed(folder / "cmvn.ark", folder / "cmvn.scp", final_folder=target) as writer:
@@ -66,7 +72,7 @@ def _write_archives(
 
 
 def run(args: Args) -> None:
-    extractor, data = read_extractor(args.model_file), load_data_dir(args.source_dir)
+    extractor, data = _extractor(args), load_data_dir(args.source_dir)
     rate = extractor.front_end.sample_frequency
     if (found := first_rate(data)) != rate:
         log.warning("The audio is at %d Hz, and is resampled to the extractor's %g Hz", found, rate)

@@ -36,7 +36,7 @@ class _Scored(NamedTuple):
 
 def add_arguments(parser: Parser) -> None:
     parser.option("--systems", "mfcc sparse", "Systems to score")
-    parser.option("--conditions", "mono tri", "Conditions to score")
+    parser.option("--conditions", "mono tri lda sat", "Conditions to score")
     parser.option("--seed", 0, "Seed of the resampling", minimum=0)
     parser.positional("data-dir", "All utterances, with their transcripts")
     parser.positional("exp-dir", "The experiment folder")

@@ -1,69 +1,69 @@
-"""Train the frame-level sparse extractor from a data directory, and Kaldi alignments or a CTM.
+"""Adapt the encoder's features to a data directory with Kaldi alignments or a CTM, by a linear discriminant.
 
 The labels are an alignment directory (ali.*.gz and final.mdl; Kaldi must be on PATH), a table with a class number
 for each frame, or a CTM, whose gaps are one more class. The front-end options are those of compute-mfcc-feats, so
-your conf/mfcc.conf gives your frames and your MFCC.
+your conf/mfcc.conf gives your frames.
 
 e.g.: sparsekit train-sparse-extractor --config=conf/mfcc.conf data/train exp/tri1_ali exp/extractor.npz
 """
 
-import functools
 import logging
+from collections.abc import Iterator
 
 import numpy as np
 
 from sparsekit.cli._options import Args, Parser, settings_from
 from sparsekit.cli._streaming import progress
 from sparsekit.corpora.frame_labels import FrameLabels, read_frame_labels
-from sparsekit.corpora.frames import first_rate, read_frames
+from sparsekit.corpora.frames import first_rate
+from sparsekit.corpora.recordings import read_utterances
+from sparsekit.encoder.extractor import FrameExtractor
+from sparsekit.encoder.extractor_file import read_encoder, write_extractor
+from sparsekit.encoder.model import DEFAULT
+from sparsekit.encoder.projection import Adaptation, adapt
 from sparsekit.errors import SparsekitError
-from sparsekit.features.extractor import MfccAndBands, normalise_bands
-from sparsekit.features.extractor_training import ExtractorTraining, train_extractor
-from sparsekit.features.transforms import cmvn_stats
+from sparsekit.features.frontends import Mfcc
 from sparsekit.io.datadir import DataDir
 from sparsekit.io.datadir_checks import load_data_dir
-from sparsekit.io.long_arrays import map_rows
-from sparsekit.units.extractor_file import write_extractor
+from sparsekit.io.long_arrays import Rows
+from sparsekit.io.spool import gather
 
 log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: Parser) -> None:
-    parser.options_of(ExtractorTraining)
+    parser.options_of(Adaptation)
+    parser.option("--encoder", DEFAULT, "The encoder to adapt, if it is one of your own")
     parser.option("--states-per-label", 3, "Equal parts of a CTM's label, each a class; try 8 for words", minimum=1)
     parser.option(
-        "--max-frames", 3_600_000, "Add speakers, in random order, until this many frames are held", minimum=1
+        "--max-frames", 3_600_000, "Add speakers, in random order, until this many frames are used", minimum=1
     )
     parser.option("--sample-frequency", 0.0, "Rate to work at, in Hz; 0 takes the first recording's", minimum=0)
-    parser.options_of(MfccAndBands, skip=["sample_frequency"])
+    parser.options_of(Mfcc, skip=["sample_frequency"])
     parser.tolerate_wave_options()
     parser.positional("data-dir", "The training data")
     parser.positional("labels", "An alignment directory, an rspecifier or a CTM")
     parser.positional("model-file", "The extractor to write")
 
 
-def _labelled_bands(
-    data: DataDir, front_end: MfccAndBands, labels_of: FrameLabels, args: Args
-) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    bands, labels, unlabelled, held = [], [], [], 0
-    speakers = list(data.spk2utt.values())
-    for position, number in enumerate(
-        progress(np.random.default_rng(args.seed).permutation(len(speakers)), unit="spk")
-    ):
-        if held >= args.max_frames:
+def _labelled_audio(
+    data: DataDir, front_end: Mfcc, labels_of: FrameLabels, args: Args
+) -> Iterator[tuple[Rows, np.ndarray]]:
+    unlabelled, used, speakers = [], 0, list(data.spk2utt.values())
+    order = np.random.default_rng(args.seed).permutation(len(speakers))
+    for position, number in enumerate(progress(order, unit="spk")):
+        if used >= args.max_frames:
             log.info("Reached --max-frames with %d of %d speakers", position, len(speakers))
             break
-        utterances = dict(read_frames(data.subset(speakers[number]), front_end.fbank))
-        stats = np.sum([cmvn_stats(frames) for frames in utterances.values()], axis=0)
-        for key, frames in utterances.items():
-            found = labels_of(key, len(frames)) if len(frames) else None
-            if found is None:
+        for key, blocks in read_utterances(data.subset(speakers[number]), front_end.sample_frequency):
+            samples = gather(blocks)
+            count = front_end.num_frames(len(samples))
+            if not count or (labels := labels_of(key, count)) is None:
                 unlabelled.append(key)
                 continue
-            bands.append(map_rows(functools.partial(normalise_bands, stats=stats), frames)[:])
-            labels.append(found)
-            held += len(frames)
-    if not bands:
+            used += count
+            yield samples, labels
+    if not used:
         raise SparsekitError(
             f"{args.labels}: labels no utterance of {data.path}, such as {unlabelled[0]}; check its keys"
         )
@@ -72,14 +72,15 @@ def _labelled_bands(
         log.warning(
             "%d utterances have no labels or no frames, and are left out; the first: %s", len(unlabelled), shown
         )
-    return bands, labels
 
 
 def run(args: Args) -> None:
-    settings = settings_from(args, ExtractorTraining)
+    settings, encoder = settings_from(args, Adaptation), read_encoder(args.encoder)
     data = load_data_dir(args.data_dir)
-    front_end = settings_from(args, MfccAndBands, sample_frequency=args.sample_frequency or float(first_rate(data)))
+    front_end = settings_from(args, Mfcc, sample_frequency=args.sample_frequency or float(first_rate(data)))
     labels_of = read_frame_labels(args.labels, data, front_end, args.states_per_label)
-    extractor = train_extractor(front_end, *_labelled_bands(data, front_end, labels_of, args), settings)
-    write_extractor(args.model_file, extractor)
-    log.info("Wrote an extractor of %d MFCC and %d sparse values", front_end.num_ceps, extractor.dim("projected"))
+    adapted = adapt(
+        FrameExtractor(front_end, encoder), lambda: _labelled_audio(data, front_end, labels_of, args), settings
+    )
+    write_extractor(args.model_file, adapted)
+    log.info("Wrote an extractor of %d values", len(adapted.encoder.arrays["offset"]))

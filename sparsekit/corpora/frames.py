@@ -2,12 +2,9 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from sparsekit.corpora.recordings import open_recording, read_utterances
 from sparsekit.errors import located
 from sparsekit.features.frontends import FrontEnd
-from sparsekit.features.transforms import cmvn_stats
 from sparsekit.io.datadir import DataDir
 from sparsekit.io.long_arrays import Rows
 
@@ -15,14 +12,6 @@ from sparsekit.io.long_arrays import Rows
 def read_frames(data: DataDir, front_end: FrontEnd) -> Iterator[tuple[str, Rows]]:
     """Stream each utterance's features in byte order. No long recording is held in memory."""
     return front_end.compute_many(read_utterances(data, front_end.sample_frequency))
-
-
-def speaker_stats(data: DataDir, front_end: FrontEnd) -> dict[str, np.ndarray]:
-    """Each speaker's `cmvn_stats`."""
-    sums: dict[str, np.ndarray] = {}
-    for key, frames in read_frames(data, front_end):
-        sums[data.utt2spk[key]] = sums.get(data.utt2spk[key], 0) + cmvn_stats(frames)
-    return sums
 
 
 def first_rate(data: DataDir) -> int:

@@ -15,8 +15,7 @@ def label_frames(spans: Iterable[tuple[float, float, int]], count: int, framing:
     Each span is cut into `states` equal parts, which stand in for HMM states; part p of class c is c * states + p.
     Frames outside all spans are `UNLABELLED`.
     """
-    first = framing.length / 2 if framing.snip_edges else framing.shift / 2
-    centres = (first + framing.shift * np.arange(count)) / framing.sample_frequency
+    centres = framing.centres(np.arange(count))
     labels = np.full(count, UNLABELLED)
     for start, end, label in spans:
         inside = slice(*np.searchsorted(centres, [start, end]))

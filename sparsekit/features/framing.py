@@ -48,6 +48,14 @@ class Framing:
     def whole_frames(self, num_samples: int) -> int:
         return max(0, 1 + (num_samples - self.length) // self.shift)
 
+    def num_frames(self, num_samples: int) -> int:
+        """Frames of a recording."""
+        return self.whole_frames(num_samples) if self.snip_edges else (num_samples + self.shift // 2) // self.shift
+
+    def centres(self, frames: np.ndarray) -> np.ndarray:
+        """The times of these frames' centres, in seconds."""
+        return ((self.length if self.snip_edges else self.shift) / 2 + self.shift * frames) / self.sample_frequency
+
     def view(self, samples: np.ndarray) -> np.ndarray:
         """The whole frames of a signal as rows, which share its memory if it is contiguous. Do not write to them."""
         samples, step = np.ascontiguousarray(samples), samples.itemsize
@@ -79,5 +87,5 @@ class Framing:
                 yield padded(held[:-reach], before, 0)
                 held, before = held[-reach:], 0
             held, total = np.concatenate([held, block]), total + len(block)
-        if count := (total + self.shift // 2) // self.shift:
+        if count := self.num_frames(total):
             yield padded(held, before, (count - 1) * self.shift + self.length - lead - total)

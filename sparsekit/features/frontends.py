@@ -12,6 +12,8 @@ from sparsekit.features.spectrum import EPSILON, MelSpectrum, Runs, inverse_mel
 from sparsekit.io.long_arrays import Rows
 from sparsekit.io.spool import Spool
 
+Recordings = Iterable[tuple[str, Iterable[np.ndarray]]]  # each is a key and blocks of samples
+
 _BATCH_SAMPLES = 1 << 19
 
 # glibc keeps free memory up to twice the largest block yet freed (mallopt(3)). Without this untouched block, it may
@@ -45,7 +47,7 @@ class FrontEnd(MelSpectrum):
         blocks = (samples[at : at + _BATCH_SAMPLES] for at in range(0, len(samples), _BATCH_SAMPLES))
         return next(self.compute_many([("", blocks)]))[1]
 
-    def compute_many(self, recordings: Iterable[tuple[str, Iterable[np.ndarray]]]) -> Iterator[tuple[str, Rows]]:
+    def compute_many(self, recordings: Recordings) -> Iterator[tuple[str, Rows]]:
         """Stream (key, features) for (key, blocks of samples)."""
         waiting: list[tuple[str, Spool]] = []
         batch: list[tuple[np.ndarray, Spool]] = []

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from sparsekit.sparse.jit import cached_njit
 
 PARTS = 3  # pooling windows inside a unit; one more sits on each edge
 WINDOWS = PARTS + 2
@@ -124,7 +125,7 @@ class Patches(NamedTuple):
     log_durations: np.ndarray
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@cached_njit(fastmath=True, error_model="numpy")
 def _gather(
     frames: np.ndarray, rows: np.ndarray, bounds: np.ndarray, sources: np.ndarray, gains: np.ndarray, shifts: np.ndarray
 ) -> np.ndarray:

@@ -2,8 +2,10 @@
 
 import json
 import math
+import os
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,27 +45,43 @@ def write_model(
     """Store arrays and JSON settings. The same model always gives the same bytes."""
     header = {"format": "sparsekit", "kind": kind, "version": version, "settings": settings}
     with atomic_file(path) as stream, zipfile.ZipFile(stream, "w") as archive:
-        archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header, ensure_ascii=False))
+        archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header, ensure_ascii=False, default=_plain))
         for name, array in arrays.items():
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, np.asarray(array, order="C"), (1, 0), allow_pickle=False)
 
 
+def _plain(setting: Any) -> Any:
+    """JSON's form of a NumPy scalar, such as a grid search gives, or of a path."""
+    return setting.item() if isinstance(setting, np.generic) else os.fspath(setting)
+
+
 def read_model(path: PathLike, kind: str, version: int) -> StoredModel:
     """Read a model of this kind, of this version or an earlier one."""
+    with _opened(path) as (archive, header):
+        if header["kind"] != kind:
+            raise SparsekitError(f"is a model of kind '{header['kind']}', not '{kind}'; check the path")
+        if header["version"] > version:
+            raise SparsekitError(f"has version {header['version']}, past {version}; upgrade sparsekit")
+        names = [name for name in archive.namelist() if name != _HEADER]
+        arrays = Arrays({name.removesuffix(".npy"): _read_member(archive, name) for name in names})
+        return StoredModel(header["version"], dict(header["settings"]), arrays)
+
+
+def stored_kind(path: PathLike) -> str:
+    with _opened(path) as (_, header):
+        return header["kind"]
+
+
+@contextmanager
+def _opened(path: PathLike) -> Iterator[tuple[zipfile.ZipFile, Any]]:
+    """A model's zip and its header."""
     with open_file(path) as stream, located(path):
         try:
             with zipfile.ZipFile(stream) as archive:
                 if any(member.compress_type != zipfile.ZIP_STORED for member in archive.infolist()):
                     raise SparsekitError("is not a sparsekit model, which is never compressed; check the path")
-                header = json.loads(archive.read(_HEADER))
-                if header["kind"] != kind:
-                    raise SparsekitError(f"is a model of kind '{header['kind']}', not '{kind}'; check the path")
-                if header["version"] > version:
-                    raise SparsekitError(f"has version {header['version']}, past {version}; upgrade sparsekit")
-                names = [name for name in archive.namelist() if name != _HEADER]
-                arrays = Arrays({name.removesuffix(".npy"): _read_member(archive, name) for name in names})
-                return StoredModel(header["version"], dict(header["settings"]), arrays)
+                yield archive, json.loads(archive.read(_HEADER))
         except (SparsekitError, MemoryError):
             raise
         except Exception as error:  # zipfile and NumPy raise a dozen types on damaged bytes

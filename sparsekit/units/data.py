@@ -15,6 +15,8 @@ from sparsekit.io.audio import FULL_SCALE
 from sparsekit.io.long_arrays import Rows
 from sparsekit.units.streams import Stream
 
+_LEAST_ROW_SAMPLES = 33  # a matrix with fewer columns holds channels, not a waveform a row
+
 
 @dataclass(frozen=True)
 class Recording:
@@ -117,6 +119,14 @@ def checked_waveform(waveform: Any, least: int = 1) -> np.ndarray:
     return np.multiply(samples, FULL_SCALE if samples.dtype.kind == "f" else 1, dtype=np.float32)
 
 
+def class_numbers(y: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted classes of these labels, and each label's number among them."""
+    for position, label in enumerate(y.tolist() if isinstance(y, np.ndarray) else y):
+        if label is None or label != label:
+            raise SparsekitError(f"y[{position}] is {label}; give every waveform a label, or leave it out")
+    return np.unique(y, return_inverse=True)
+
+
 def units_of_waveforms(waveforms: Any, source_rate: int, rate: int) -> Units:
     """Each waveform is one unit."""
     return next(waveform_batches(waveforms, source_rate, rate, size=None))
@@ -129,6 +139,11 @@ def waveform_batches(waveforms: Any, source_rate: int, rate: int, size: int | No
         with located(f"X[{position}]"):
             return resample(checked_waveform(waveform), source_rate, rate)
 
+    if isinstance(waveforms, np.ndarray) and waveforms.ndim == 2 and waveforms.shape[1] < _LEAST_ROW_SAMPLES:
+        raise SparsekitError(
+            f"X has the shape {waveforms.shape}, like one recording with a column a channel; "
+            "give a list of one-channel waveforms, such as [X[:, 0]]"
+        )
     unread = itertools.starmap(resampled, enumerate(waveforms))
     if not (recordings := list(itertools.islice(unread, size))):
         raise SparsekitError("X is empty; give a list of waveforms")

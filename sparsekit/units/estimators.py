@@ -15,18 +15,19 @@ from sparsekit.corpora.layouts import MAX_WORKING_RATE
 from sparsekit.errors import SparsekitError
 from sparsekit.io.streams import PathLike
 from sparsekit.units.classifier import Classifier, learn_dictionaries
-from sparsekit.units.data import Units, units_of_waveforms, waveform_batches
+from sparsekit.units.data import Units, class_numbers, units_of_waveforms, waveform_batches
 from sparsekit.units.pooled import Pooled
 from sparsekit.units.settings import Settings
 
 
 def _seed(random_state: Any) -> int:
-    return random_state if isinstance(random_state, int) else int(check_random_state(random_state).randint(2**31))
+    is_seed = isinstance(random_state, int | np.integer)
+    return int(random_state if is_seed else check_random_state(random_state).randint(2**31))
 
 
 def _labelled(X: Any, y: Any, sample_rate: int) -> tuple[Units, np.ndarray]:
     units = units_of_waveforms(X, sample_rate, min(sample_rate, MAX_WORKING_RATE))
-    classes, labels = np.unique(column_or_1d(y), return_inverse=True)
+    classes, labels = class_numbers(y if isinstance(y, list) and np.ndim(y) == 1 else column_or_1d(y))
     if len(labels) != len(units):
         raise SparsekitError(f"X has {len(units)} waveforms but y has {len(labels)} labels")
     return replace(units, labels=labels), classes

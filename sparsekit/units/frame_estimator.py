@@ -1,19 +1,19 @@
-"""The frame extractor as a scikit-learn transformer."""
+"""The encoder's frame features as a scikit-learn transformer."""
 
 from collections.abc import Hashable, Sequence
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
 
+from sparsekit.encoder.extractor import OUTPUTS, FrameExtractor
+from sparsekit.encoder.extractor_file import Extractor, read_encoder, read_extractor, write_extractor
+from sparsekit.encoder.model import DEFAULT, Encoder
+from sparsekit.encoder.projection import Adaptation, adapt
 from sparsekit.errors import SparsekitError, located
-from sparsekit.features.extractor import MfccAndBands, check_output, normalise_bands
-from sparsekit.features.extractor_training import ExtractorTraining, train_extractor
-from sparsekit.features.transforms import cmvn_stats
+from sparsekit.features.frontends import Mfcc
 from sparsekit.io.streams import PathLike
-from sparsekit.units.data import checked_waveform
-from sparsekit.units.extractor_file import read_extractor, write_extractor
+from sparsekit.units.data import checked_waveform, class_numbers
 
 Speakers = Sequence[Hashable] | None
 
@@ -21,16 +21,21 @@ Speakers = Sequence[Hashable] | None
 class SparseFrameFeatures(TransformerMixin, BaseEstimator):
     """Turns each recording into a matrix with a row for each of Kaldi's MFCC frames.
 
-    `X` is a sequence of one-channel recordings: floats scaled to +-1, or 16-bit integers. `speakers`, where given,
-    names each one's speaker, over whose recordings the bands are normalised; otherwise each stands alone.
+    It needs no fitting: `transform` then gives what `compute-sparse-feats` does. `fit` with labels adapts the
+    projection to them, as `train-sparse-extractor` does. `X` is a sequence of one-channel recordings: floats scaled
+    to +-1, or 16-bit integers.
 
     Parameters
     ----------
     sample_rate : int, default=16000
-    output : {"pasted", "projected", "codes"}, default="pasted"
-        13 MFCC and the projected code side by side, the projected code alone, or the raw sparse code.
-    num_atoms, sparsity, dim, epochs : int
-        The size of a code, its most non-zeros, the size of its projection, and the passes over the frames.
+    output : {"projected", "pasted", "codes"}, optional
+        The code projected to a few values (the default), 13 MFCC and those side by side, or the raw sparse code.
+    encoder : str or path, default="default"
+        The shipped encoder, or the file of another.
+    dim : int, default=20
+        Values of an adapted projection.
+    epochs : int, default=1
+        Passes of `fit` over the audio. Those after the first hear it through random rooms, bands and noise.
     states_per_label : int, default=3
         A recording with a single label is cut into this many equal parts, each a class.
     random_state : int, default=0
@@ -38,87 +43,102 @@ class SparseFrameFeatures(TransformerMixin, BaseEstimator):
     Attributes
     ----------
     extractor_ : FrameExtractor
+
+    Examples
+    --------
+    >>> SparseFrameFeatures(output="codes").transform([np.zeros(16000)])[0].shape
+    (98, 512)
     """
 
     def __init__(
         self,
         *,
         sample_rate: int = 16000,
-        output: str = "pasted",
-        num_atoms: int = ExtractorTraining.num_atoms,
-        sparsity: int = ExtractorTraining.sparsity,
-        dim: int = ExtractorTraining.dim,
-        epochs: int = ExtractorTraining.epochs,
+        output: str | None = None,
+        encoder: PathLike = DEFAULT,
+        dim: int = Adaptation.dim,
+        epochs: int = Adaptation.epochs,
         states_per_label: int = 3,
         random_state: int = 0,
     ) -> None:
         self.sample_rate = sample_rate
         self.output = output
-        self.num_atoms = num_atoms
-        self.sparsity = sparsity
+        self.encoder = encoder
         self.dim = dim
         self.epochs = epochs
         self.states_per_label = states_per_label
         self.random_state = random_state
 
-    def fit(self, X: Sequence[np.ndarray], y: Sequence[Any], speakers: Speakers = None) -> Self:
-        """`y` holds, for each recording, either one label or a label for each frame."""
-        check_output(self.output)
-        settings = ExtractorTraining(self.num_atoms, self.sparsity, self.dim, self.epochs, self.random_state)
-        front_end = MfccAndBands(sample_frequency=float(self.sample_rate))
-        if y is None or len(y) != len(X) or not len(X):
-            raise SparsekitError(f"X has {len(X)} recordings; give at least one, and an entry of y for each")
-        frames, stats = _frames_and_stats(front_end, X, speakers)
-        labels = self._frame_labels(list(y), [len(each) for each in frames])
-        self.extractor_ = train_extractor(front_end, list(map(normalise_bands, frames, stats)), labels, settings)
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        return tags
+
+    def _unadapted(self) -> FrameExtractor:
+        return FrameExtractor(Mfcc(sample_frequency=float(self.sample_rate)), read_encoder(self.encoder))
+
+    def _extractor(self) -> Extractor:
+        return self.extractor_ if hasattr(self, "extractor_") else self._unadapted()
+
+    def fit(self, X: Sequence[np.ndarray], y: Sequence[Any] | None = None, speakers: Speakers = None) -> Self:
+        """`y` holds, for each recording, either one label or a label for each frame. Without it, nothing is learned."""
+        extractor = self._unadapted()
+        if y is not None:
+            if len(y) != len(X) or not len(X):
+                raise SparsekitError(f"X has {len(X)} recordings; give at least one, and an entry of y for each")
+            recordings = _checked(X, extractor.front_end)
+            labels = self._frame_labels(list(y), [extractor.front_end.num_frames(len(each)) for each in recordings])
+            settings = Adaptation(self.dim, self.epochs, self.random_state)
+            extractor = adapt(extractor, lambda: zip(recordings, labels, strict=True), settings)
+        self.extractor_: Extractor = extractor
         return self
 
     def _frame_labels(self, y: list[Any], counts: list[int]) -> list[np.ndarray]:
         if all(np.ndim(label) == 0 for label in y):
-            numbers, states = np.unique(y, return_inverse=True)[1], max(self.states_per_label, 1)
+            numbers, states = class_numbers(y)[1], max(self.states_per_label, 1)
             return [n * states + np.arange(count) * states // count for n, count in zip(numbers, counts, strict=True)]
         for index, (labels, count) in enumerate(zip(y, counts, strict=True)):
             if np.shape(labels) != (count,):
                 raise SparsekitError(f"y[{index}] has shape {np.shape(labels)}, but X[{index}] has {count} frames")
-        return y
+        return np.split(class_numbers(np.concatenate(y))[1], np.cumsum(counts[:-1], dtype=int))
 
     def transform(self, X: Sequence[np.ndarray], speakers: Speakers = None) -> list[np.ndarray]:
-        """A float32 matrix for each recording."""
-        check_is_fitted(self)
-        check_output(self.output)
-        utterances = zip(*_frames_and_stats(self.extractor_.front_end, X, speakers), strict=True)
-        return [np.concatenate(list(self.extractor_.blocks(*each, self.output))) for each in utterances]
+        """A float32 matrix (frames, values) for each recording.
 
-    def fit_transform(self, X: Sequence[np.ndarray], y: Sequence[Any], speakers: Speakers = None) -> list[np.ndarray]:
+        `speakers` names each one's speaker. Only an extractor of version 1 uses it, to normalise by speaker.
+        """
+        if self.output not in (None, *OUTPUTS):
+            raise SparsekitError(f"the output '{self.output}' is unknown; use one of {', '.join(OUTPUTS)}")
+        extractor, owners = self._extractor(), range(len(X)) if speakers is None else speakers
+        if len(owners) != len(X):
+            raise SparsekitError(f"X has {len(X)} recordings, but speakers has {len(owners)} entries")
+        recordings = {str(index): [samples] for index, samples in enumerate(_checked(X, extractor.front_end))}
+        extracted = extractor.extract(recordings.items, dict(zip(recordings, owners, strict=True)), self.output)
+        return [features[:] for _, features in extracted]
+
+    def fit_transform(
+        self, X: Sequence[np.ndarray], y: Sequence[Any] | None = None, speakers: Speakers = None
+    ) -> list[np.ndarray]:
         return self.fit(X, y, speakers).transform(X, speakers)
 
     def save(self, path: PathLike) -> None:
-        """Write the file that `sparsekit make-sparse-feats` reads."""
-        check_is_fitted(self)
-        write_extractor(path, self.extractor_)
+        """Write the file that `sparsekit make-sparse-feats` reads. It holds the encoder's weights too."""
+        write_extractor(path, self._extractor())
 
     @classmethod
-    def load(cls, path: PathLike, *, output: str = "pasted") -> Self:
+    def load(cls, path: PathLike, *, output: str | None = None) -> Self:
         """Read a file from `save` or from `sparsekit train-sparse-extractor`."""
         extractor = read_extractor(path)
-        sizes = {"num_atoms": extractor.dim("codes"), "dim": extractor.dim("projected")}
-        rate = round(extractor.front_end.sample_frequency)
-        estimator = cls(sample_rate=rate, output=output, sparsity=extractor.coder.sparsity, **sizes)
+        if isinstance(extractor, Encoder):
+            return cls(output=output, encoder=path)
+        estimator = cls(sample_rate=round(extractor.front_end.sample_frequency), output=output)
         estimator.extractor_ = extractor
         return estimator
 
 
-def _frames_and_stats(
-    front_end: MfccAndBands, recordings: Sequence[np.ndarray], speakers: Speakers
-) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    """Each recording's frames, and its speaker's statistics."""
-    owners = range(len(recordings)) if speakers is None else speakers
-    if len(owners) != len(recordings):
-        raise SparsekitError(f"X has {len(recordings)} recordings, but speakers has {len(owners)} entries")
-    frames: list[np.ndarray] = []
-    sums: dict[Hashable, np.ndarray] = {}
-    for index, (recording, owner) in enumerate(zip(recordings, owners, strict=True)):
+def _checked(recordings: Sequence[np.ndarray], front_end: Mfcc) -> list[np.ndarray]:
+    checked = []
+    for index, recording in enumerate(recordings):
         with located(f"X[{index}]"):
-            frames.append(front_end.compute(checked_waveform(recording, front_end.length)))
-        sums[owner] = sums.get(owner, 0) + cmvn_stats(frames[-1])
-    return frames, [sums[owner] for owner in owners]
+            checked.append(checked_waveform(recording, front_end.length))
+    return checked

@@ -8,9 +8,9 @@ from sparsekit.errors import SparsekitError
 from sparsekit.features.patches import SCALES
 from sparsekit.io.long_arrays import take_rows
 from sparsekit.io.models import Arrays
+from sparsekit.linear.lda import lda_statistics, solve_lda
 from sparsekit.sparse.two_layer import pool
 from sparsekit.units.data import Units
-from sparsekit.units.lda import lda_statistics, solve_lda
 from sparsekit.units.pooled import SHARD_SECONDS
 from sparsekit.units.refinement import unit_vectors
 from sparsekit.units.streams import Stream
@@ -57,7 +57,7 @@ class PlainPooling(System):
 
     def train_part(self, train: Units, dictionaries: Parts, part: int, rng: np.random.Generator) -> Arrays:
         units = train[train.shards(SHARD_SECONDS)[part]]
-        return lda_statistics([(self._vectors(units, dictionaries(0)), units.labels)], train.num_classes)
+        return lda_statistics([(self._vectors(units, dictionaries(0)), units.labels)])
 
     def combine(self, train: Units, parts: Parts) -> Arrays:
         return solve_lda(map(parts, range(self.count_parts(train))), _SHRINKAGE)

@@ -9,9 +9,9 @@ import numpy as np
 from sparsekit.errors import SparsekitError
 from sparsekit.features.patches import SCALES, Patches, Scale, Spectra, cut_patches, level_and_shape
 from sparsekit.io.models import Arrays, nest
+from sparsekit.linear.lda import lda_statistics, solve_lda
 from sparsekit.sparse.two_layer import TwoLayerCoder, partial_whitener, pool
 from sparsekit.units.data import Units
-from sparsekit.units.lda import lda_statistics, solve_lda
 from sparsekit.units.refinement import BATCH_UNITS, refine, unit_vectors
 from sparsekit.units.spectra import spectra_around
 from sparsekit.units.streams import Stream, mel_energy_stream
@@ -102,7 +102,7 @@ class Pooled(System):
         shard, number = divmod(part, len(self.scales))
         copies = np.clip(LDA_VECTORS // len(train), 1, LDA_COPIES) if self.settings.distort else 1
         units = train[np.tile(train.shards(SHARD_SECONDS)[shard], copies)]
-        return lda_statistics(self._vectors(units, number, dictionaries(number), rng), train.num_classes)
+        return lda_statistics(self._vectors(units, number, dictionaries(number), rng))
 
     def combine(self, train: Units, parts: Parts) -> Arrays:
         count, total = len(self.scales), self.count_parts(train)

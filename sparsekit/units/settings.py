@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+import numpy as np
+
 from sparsekit.errors import SparsekitError
 
 
@@ -41,7 +43,7 @@ class Settings:
     def __post_init__(self) -> None:
         for setting in fields(self):
             value, least = getattr(self, setting.name), int(setting.name.startswith(("num_", "max_")))
-            if isinstance(value, int | float) and not least <= value <= 100_000:
+            if isinstance(value, int | float | np.number) and not least <= value <= 100_000:
                 raise SparsekitError(f"--{setting.name.replace('_', '-')} is {value}; give {least} to 100000")
         if self.gap > 1:
             raise SparsekitError(f"--gap is {self.gap}, but posteriors differ by 1 at most; give 0 to 1")

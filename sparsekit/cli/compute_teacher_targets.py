@@ -1,0 +1,34 @@
+"""Store clips of speech with the teacher's targets, for train-encoder. Needs the extra `hf`.
+
+Shards that are already in the folder are kept, so a run that was stopped goes on where it was.
+
+e.g.: sparsekit compute-teacher-targets --job=1 --num-jobs=2 exp/teacher.npz data/english data/persian exp/targets
+"""
+
+import logging
+from pathlib import Path
+
+from sparsekit.cli._options import Args, Parser
+from sparsekit.encoder.corpus import PretrainingCorpus
+from sparsekit.encoder.shards import Clip, has_shard, write_shard
+from sparsekit.encoder.teacher import Teacher
+from sparsekit.io.datadir_checks import load_data_dir
+
+log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.option("--job", 1, "This job's number, from 1", minimum=1)
+    parser.option("--num-jobs", 1, "How many jobs share the work", minimum=1)
+    parser.positional("teacher", "What fit-teacher wrote")
+    parser.positional("data-dirs", "Data directories of speech", nargs="+")
+    parser.positional("targets-dir", "The folder of shards")
+
+
+def run(args: Args) -> None:
+    teacher, folder = Teacher.read(args.teacher), Path(args.targets_dir)
+    corpus = PretrainingCorpus([load_data_dir(path, speaker_order=False) for path in args.data_dirs])
+    for shard in range(args.job, corpus.num_shards + 1, args.num_jobs):
+        if not has_shard(folder, shard):
+            write_shard(folder, shard, (Clip(clip, teacher.targets(clip)) for clip in corpus.clips(shard)))
+        log.info("Shard %d of %d is done", shard, corpus.num_shards)

@@ -1,0 +1,26 @@
+"""Choose the model that teaches the encoder, and fit the reduction of its states on a sample. Needs the extra `hf`.
+
+e.g.: sparsekit fit-teacher --model=openai/whisper-small --layers=6,8 data/english data/persian exp/teacher.npz
+"""
+
+from sparsekit.cli._options import Args, Parser
+from sparsekit.encoder.corpus import PretrainingCorpus
+from sparsekit.encoder.teacher import Teacher
+from sparsekit.errors import SparsekitError
+from sparsekit.io.datadir_checks import load_data_dir
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.option("--model", "openai/whisper-small", "A name on the hub, or a folder; safetensors weights only")
+    parser.option("--layers", "6,8", "Transformer layers whose outputs are the targets, with commas between")
+    parser.option("--dim", 192, "Principal components to keep of each layer", minimum=1)
+    parser.positional("data-dirs", "Data directories of speech; no labels are needed", nargs="+")
+    parser.positional("teacher-out", "The file to write")
+
+
+def run(args: Args) -> None:
+    layers = args.layers.split(",")
+    if not all(layer.strip().isdecimal() for layer in layers):
+        raise SparsekitError(f"--layers={args.layers}: give numbers with commas between, such as 3,4")
+    corpus = PretrainingCorpus([load_data_dir(path, speaker_order=False) for path in args.data_dirs])
+    Teacher.fit(args.model, list(map(int, layers)), args.dim, corpus.clips(1)).write(args.teacher_out)

@@ -1,0 +1,1 @@
+"""The pretrained sparse encoder: its network, its weights, and their training."""

@@ -1,0 +1,30 @@
+"""The speech of several data directories, shuffled and dealt into shards."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from sparsekit.corpora.recordings import read_utterances
+from sparsekit.encoder.inputs import RATE
+from sparsekit.encoder.teacher import speech_clips
+from sparsekit.features.resample import join_blocks
+from sparsekit.io.datadir import DataDir
+
+SHARD_UTTERANCES = 250
+
+
+class PretrainingCorpus:
+    """Each shard is a random sample of all the directories, so any few shards make a smaller experiment."""
+
+    def __init__(self, directories: Sequence[DataDir]) -> None:
+        self._directories = directories
+        utterances = [(number, key) for number, data in enumerate(directories) for key in sorted(data.utt2spk)]
+        self._utterances = [utterances[at] for at in np.random.default_rng(0).permutation(len(utterances))]
+        self.num_shards = max(1, len(utterances) // SHARD_UTTERANCES)
+
+    def clips(self, shard: int) -> Iterator[np.ndarray]:
+        """The `speech_clips` of a shard, counted from 1."""
+        chosen = self._utterances[shard - 1 :: self.num_shards]
+        for number, data in enumerate(self._directories):
+            for _, blocks in read_utterances(data.subset(key for source, key in chosen if source == number), RATE):
+                yield from speech_clips(join_blocks(blocks))

@@ -1,0 +1,106 @@
+"""The projection from a sparse code to the few uncorrelated values that Kaldi's diagonal Gaussians suit."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sparsekit.encoder.extractor import FrameExtractor
+from sparsekit.encoder.inputs import RATE
+from sparsekit.encoder.model import Encoder
+from sparsekit.encoder.shards import Clip
+from sparsekit.errors import SparsekitError
+from sparsekit.features.augment import Augmenter
+from sparsekit.io.long_arrays import Rows, row_blocks
+from sparsekit.io.spool import gather
+from sparsekit.linear.lda import discriminant_axes, lda_statistics
+
+DEFAULT_DIM = 20
+_BLOCK_FRAMES = 8192
+_SHRINKAGE = 0.05
+_SAMPLE_STEPS, _CLUSTERED_STEPS = 200_000, 50_000  # about an hour, and a quarter of it
+_TEACHER_CLASSES = 200
+
+LabelledAudio = Iterable[tuple[Rows, np.ndarray]]
+
+
+@dataclass(frozen=True)
+class Adaptation:
+    """How the projection is fitted to labelled frames.
+
+    Attributes
+    ----------
+    dim : Number of values that a code is projected to; with few classes, one less than their number
+    epochs : Passes over the audio; those after the first hear it through random rooms, bands and noise
+    seed : Seed of those changes
+    """
+
+    dim: int = DEFAULT_DIM
+    epochs: int = 1
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.dim < 1 or self.epochs < 1 or self.seed < 0:
+            raise SparsekitError("--dim and --epochs must be 1 or more, and --seed 0 or more")
+
+
+def fit_projection(encoder: Encoder, frames: Iterable[tuple[np.ndarray, np.ndarray]], dim: int) -> Encoder:
+    """Give the encoder the linear discriminants of (codes, labels), which are streamed. Any integer is a label."""
+    numbers: dict[int, int] = {}
+
+    def blocks() -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        for codes, labels in _joined(frames):
+            names, places = np.unique(labels, return_inverse=True)
+            yield codes, np.array([numbers.setdefault(name, len(numbers)) for name in names.tolist()])[places]
+
+    stats = lda_statistics(blocks())
+    if len(numbers) < 2:
+        raise SparsekitError(f"the frames have {len(numbers)} different labels, and two are needed; check the labels")
+    axes, mean = discriminant_axes(stats, _SHRINKAGE)
+    axes = axes[:, : min(dim, len(numbers) - 1)]
+    return encoder.with_projection(axes, -mean @ axes)
+
+
+def _joined(frames: Iterable[tuple[np.ndarray, np.ndarray]]) -> Iterator[tuple[np.ndarray, ...]]:
+    """Utterances joined into blocks, since each block costs a sum of large matrices."""
+    held, count = [], 0
+    for pair in frames:
+        held.append(pair)
+        count += len(pair[1])
+        if count >= _BLOCK_FRAMES:
+            yield tuple(map(np.concatenate, zip(*held, strict=True)))
+            held, count = [], 0
+    if count:
+        yield tuple(map(np.concatenate, zip(*held, strict=True)))
+
+
+def adapt(extractor: FrameExtractor, read: Callable[[], LabelledAudio], settings: Adaptation) -> FrameExtractor:
+    """Fit the projection to the user's classes. `read` streams each utterance's samples and a label for each frame."""
+    augmenter, rng = Augmenter(round(extractor.front_end.sample_frequency)), np.random.default_rng(settings.seed)
+
+    def frames() -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        for epoch in range(settings.epochs):
+            for samples, labels in read():
+                heard = gather(augmenter.apply(block, rng) for block in row_blocks(samples)) if epoch else samples
+                codes = extractor.compute(heard, "codes")
+                for start in range(0, len(codes), _BLOCK_FRAMES):
+                    yield codes[start : start + _BLOCK_FRAMES], labels[start : start + _BLOCK_FRAMES]
+
+    return FrameExtractor(extractor.front_end, fit_projection(extractor.encoder, frames(), settings.dim))
+
+
+def project_without_labels(encoder: Encoder, clips: Sequence[Clip], dim: int) -> Encoder:
+    """Fit the projection to k-means classes of the teacher's targets, which stand in for phone states."""
+    from sklearn.cluster import KMeans
+
+    clips = clips[: np.searchsorted(np.cumsum([len(clip.targets) for clip in clips]), _SAMPLE_STEPS) + 1]
+    targets = np.concatenate([clip.targets for clip in clips])
+    sample = targets[:: -(-len(targets) // _CLUSTERED_STEPS)].astype(np.float32)
+    classes = KMeans(min(_TEACHER_CLASSES, len(sample) // 2), max_iter=20, random_state=0).fit(sample)
+
+    def frames() -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        for samples, targets in clips:
+            codes = np.concatenate(list(encoder.codes([samples.astype(np.float32)], RATE)))
+            yield codes, classes.predict(targets[: len(codes)].astype(np.float32))
+
+    return fit_projection(encoder, frames(), dim)

@@ -1,0 +1,191 @@
+"""Distillation: the network learns a code from which a linear decoder gives the teacher's targets."""
+
+import functools
+import logging
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+
+from sparsekit.encoder.batches import Batch, BatchMaker
+from sparsekit.encoder.network import Architecture, Array, forward, sparse_code
+from sparsekit.errors import SparsekitError
+from sparsekit.features.torch_extra import fastest_placement, import_extra
+from sparsekit.io.models import Arrays, nest, read_model, write_model
+
+log = logging.getLogger(__name__)
+
+KIND, VERSION = "encoder-checkpoint", 1
+_CHECKPOINT_UPDATES = 200
+_WARM_UP_UPDATES = 40
+_DECAY_SHARE = 0.6  # of the updates, over which the learning rate falls to zero
+_MOMENTUM, _SQUARES_MOMENTUM = 0.9, 0.99
+_ADAM_RATE = 5  # over Muon's, since Adam's steps are about a fifth of its rate
+# Muon's Newton-Schulz step (Jordan et al., 2024) maps a singular value s to a s + b s^3 + c s^5, and so towards 1.
+_NEWTON_SCHULZ, _NEWTON_SCHULZ_STEPS = (3.4445, -4.775, 2.0315), 4
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """How long and how fast the encoder learns.
+
+    Attributes
+    ----------
+    updates : Updates of the weights
+    batches_per_update : Batches, of 31 s of speech each, whose gradients make one update
+    learning_rate : Peak size of an update, as a root mean square
+    weight_decay : Share of the weights that decays in an update, over the learning rate
+    seed : Seed of the first weights, the crops and their degradations
+    """
+
+    updates: int = 7000
+    batches_per_update: int = 4
+    learning_rate: float = 1e-3
+    weight_decay: float = 0.2
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if min(self.updates, self.batches_per_update) < 1 or min(self.learning_rate, self.weight_decay, self.seed) < 0:
+            raise SparsekitError("--updates and --batches-per-update must be 1 or more, and no option negative")
+
+    def rate_at(self, update: int) -> float:
+        remaining = (self.updates - update) / (_DECAY_SHARE * self.updates)
+        return self.learning_rate * min((update + 1) / _WARM_UP_UPDATES, 1, remaining)
+
+
+def initial_weights(architecture: Architecture, num_targets: int, rng: np.random.Generator) -> Arrays:
+    """Each block starts as the identity, and each convolution near it."""
+    weights = Arrays()
+    for name, shape in (architecture.linear_shapes() | {"decoder": (num_targets, architecture.code_size)}).items():
+        scale = 0 if name.endswith(("output", "attended", "decoder")) else shape[1] ** -0.5
+        weights[f"{name}/weight"], weights[f"{name}/bias"] = scale * rng.standard_normal(shape), np.zeros(shape[0])
+    for name, shape in architecture.kernel_shapes().items():
+        distances = abs(np.arange(shape[0]) - shape[0] // 2)[:, None]
+        weights[name] = 0.5 * rng.standard_normal(shape) / (1 + distances) + 0.5 * (distances == 0)
+    return Arrays({name: values.astype(np.float32) for name, values in weights.items()})
+
+
+class Trainer:
+    """Muon for the matrices and Adam for the rest, on float32 weights with a copy in the fastest precision."""
+
+    def __init__(self, architecture: Architecture, schedule: Schedule, batches: BatchMaker, checkpoint: Path) -> None:
+        from sparsekit.encoder.torch_layers import TorchLayers
+
+        self._torch = torch = import_extra("torch")
+        placement = fastest_placement()
+        self._device, self._dtype = placement["device"], getattr(torch, placement["dtype"])
+        self._architecture, self._schedule, self._batches, self._checkpoint = (
+            architecture,
+            schedule,
+            batches,
+            checkpoint,
+        )
+        self._settings = {"architecture": asdict(architecture), "schedule": asdict(schedule), "data": batches.summary}
+        self._done, state = self._starting_state()
+        self._state = {
+            group: {name: torch.tensor(array, device=self._device) for name, array in state.under(group).items()}
+            for group in ("weights", "momenta", "squares")
+        }
+        self._working = {
+            name: weight.to(self._dtype, copy=True).requires_grad_() for name, weight in self._state["weights"].items()
+        }
+        self._layers = TorchLayers(self._working)
+
+    def _starting_state(self) -> tuple[int, Arrays]:
+        if self._checkpoint.exists():
+            _, settings, state = read_model(self._checkpoint, KIND, VERSION)
+            done = settings.pop("done")
+            if settings != self._settings:
+                raise SparsekitError(f"{self._checkpoint}: was trained with other options or data; name a new file")
+            log.info("Resuming after update %d", done)
+            return done, state
+        rng = np.random.default_rng(self._schedule.seed)
+        weights = initial_weights(self._architecture, self._batches.num_targets, rng)
+        zeros = {name: np.zeros_like(weight) for name, weight in weights.items()}
+        squares = {name: zero for name, zero in zeros.items() if not name.endswith("/weight")}
+        return 0, nest({"weights": weights, "momenta": zeros, "squares": squares})
+
+    def run(self, num_threads: int = 1) -> Iterator[tuple[int, float]]:
+        """Train to the end. After each checkpoint, yield the updates done and the mean loss since the last.
+
+        Threads take whole batches, so their number does not change the result.
+        """
+        count, losses = self._schedule.batches_per_update, []
+        with ThreadPoolExecutor(num_threads, initializer=self._start_thread) as threads:
+            for update in range(self._done, self._schedule.updates):
+                found, gradients = zip(
+                    *threads.map(self._gradients, range(update * count, (update + 1) * count)), strict=True
+                )
+                if not np.isfinite(found).all():
+                    raise SparsekitError(f"training diverged in update {update + 1}; lower --learning-rate")
+                losses += found
+                list(threads.map(functools.partial(self._update, update), self._working, zip(*gradients, strict=True)))
+                if (done := update + 1) % _CHECKPOINT_UPDATES == 0 or done == self._schedule.updates:
+                    self._save(done)
+                    yield done, float(np.mean(losses))
+                    losses = []
+
+    def _start_thread(self) -> None:
+        self._torch.set_num_threads(1)
+        self._torch.set_flush_denormal(True)  # denormal numbers are many times slower
+
+    def _save(self, done: int) -> None:
+        groups = {
+            group: {name: array.cpu().numpy() for name, array in arrays.items()}
+            for group, arrays in self._state.items()
+        }
+        write_model(self._checkpoint, KIND, VERSION, self._settings | {"done": done}, nest(groups))
+
+    def _gradients(self, batch_number: int) -> tuple[float, Sequence[Array]]:
+        loss = self.loss(self._batches.batch(batch_number))
+        return loss.item(), self._torch.autograd.grad(loss, list(self._working.values()))
+
+    def loss(self, batch: Batch) -> Array:
+        """The mean squared error of the decoded targets, whose variance is 1."""
+        windows, channel, pairs, shares, weights = (
+            self._torch.from_numpy(array).to(self._device, self._dtype) for array in batch
+        )
+        dense = forward(self._architecture, self._layers, windows, channel).dense
+        decoded = self._layers.linear("decoder", sparse_code(self._architecture, dense))
+        errors = decoded - pairs[:, :, 0].lerp(pairs[:, :, 1], shares[..., None])
+        return ((errors * errors).mean(-1).float() * weights).sum() / weights.float().sum()
+
+    def _update(self, update: int, name: str, gradients: Sequence[Array]) -> None:
+        rate, weight, momentum = (
+            self._schedule.rate_at(update),
+            self._state["weights"][name],
+            self._state["momenta"][name],
+        )
+        gradient = sum(gradients[1:], gradients[0]).float()
+        momentum.lerp_(gradient, 1 - _MOMENTUM)
+        if name in self._state["squares"]:
+            squares = self._state["squares"][name].lerp_(gradient * gradient, 1 - _SQUARES_MOMENTUM)
+            deviation = (squares / (1 - _SQUARES_MOMENTUM ** (update + 1))).sqrt() + 1e-12
+            weight.addcdiv_(momentum, deviation, value=-_ADAM_RATE * rate)
+        else:
+            direction = _orthogonalised(gradient.lerp(momentum, _MOMENTUM).to(self._dtype))  # Nesterov's momentum
+            weight.mul_(1 - rate * self._schedule.weight_decay)
+            weight.add_(direction, alpha=-rate * max(weight.shape) ** 0.5)
+        self._working[name].detach().copy_(weight)
+
+
+def _orthogonalised(matrix: Array) -> Array:
+    """The matrix with its singular values brought near 1."""
+    if matrix.shape[0] > matrix.shape[1]:
+        return _orthogonalised(matrix.T.contiguous()).T
+    matrix = matrix / (matrix.float().norm() + 1e-20)
+    a, b, c = _NEWTON_SCHULZ
+    for _ in range(_NEWTON_SCHULZ_STEPS):
+        gram = matrix @ matrix.T
+        matrix = matrix.addmm(gram.addmm(gram, gram, beta=b, alpha=c), matrix, beta=a)
+    return matrix
+
+
+def read_checkpoint(path: Path) -> tuple[Architecture, Arrays]:
+    """The architecture and the weights of a finished training."""
+    _, settings, state = read_model(path, KIND, VERSION)
+    if settings["done"] < settings["schedule"]["updates"]:
+        raise SparsekitError(f"{path}: stopped after update {settings['done']}; run train-encoder again to finish it")
+    return Architecture(**settings["architecture"]), state.under("weights")

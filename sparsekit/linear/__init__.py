@@ -1,0 +1,1 @@
+"""Linear methods that several tasks share."""
