@@ -13,12 +13,12 @@ from harness import AN4, ONE_FILE, Bench, Growth, time_call, time_commands
 from sizes import RATE, make_sizes
 
 import sparsekit
-from sparsekit.corpora.frames import read_frames
-from sparsekit.corpora.recordings import read_utterances
+from sparsekit.data.datadir_checks import load_data_dir
+from sparsekit.data.frames import read_frames
+from sparsekit.data.recordings import read_utterances
 from sparsekit.features.frontends import Mfcc
 from sparsekit.features.transforms import add_deltas
 from sparsekit.io.audio import to_pcm16
-from sparsekit.io.datadir_checks import load_data_dir
 
 _FEW = 200
 Input = tuple[Any, Any]

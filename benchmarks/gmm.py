@@ -10,8 +10,8 @@ from harness import Bench, Row, time_call, time_commands
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
+from sparsekit.gmm.kaldi_files import read_gmm, read_stats, write_gmm
 from sparsekit.gmm.train import train_gmm
-from sparsekit.io.kaldi_gmm import read_gmm, read_stats, write_gmm
 from sparsekit.io.tables import read_table
 
 KALDI_GAUSSIANS = 512

@@ -10,7 +10,7 @@ from harness import Bench, Row, Timing, time_call
 from sklearn.decomposition import MiniBatchDictionaryLearning
 from sklearn.linear_model import orthogonal_mp
 
-from sparsekit.corpora.recordings import read_waves
+from sparsekit.data.recordings import read_waves
 from sparsekit.features.framing import Framing
 from sparsekit.sparse.dictionaries import encode, learn
 from sparsekit.sparse.learning import ksvd_update, learn_dictionary, mod_update

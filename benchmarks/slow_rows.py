@@ -11,13 +11,13 @@ import numpy as np
 from full_size import make_tree
 from harness import EGS, Bench, Row, Timing
 
-from sparsekit.io.datadir_checks import load_data_dir
+from sparsekit.data.datadir_checks import load_data_dir
 from sparsekit.io.models import nest
 from sparsekit.units.dataset import Dataset
 from sparsekit.units.experiment import Experiment
 from sparsekit.units.plan import Plan
 from sparsekit.units.settings import Settings
-from sparsekit.units.system import Model
+from sparsekit.units.systems.base import Model
 
 SYSTEMS, TIMED_CLASSES = ["hmm_imk", "ksvd", "mod"], 4
 

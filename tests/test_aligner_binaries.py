@@ -5,10 +5,10 @@ import pytest
 import soundfile
 from conftest import ROOT, run_command
 
+from sparsekit.align.monophones import Monophones
 from sparsekit.cli._main import main
-from sparsekit.corpora.monophones import Monophones
+from sparsekit.data.datadir import DataDir
 from sparsekit.hmm.aligner import Graph
-from sparsekit.io.datadir import DataDir
 from sparsekit.io.labels import read_ctm
 from sparsekit.io.models import write_model
 from sparsekit.io.text import read_map

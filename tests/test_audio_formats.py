@@ -13,7 +13,8 @@ from conftest import run_command
 
 from sparsekit.cli._main import main
 from sparsekit.codec.stream import compress, decompress
-from sparsekit.corpora.recordings import open_recording, read_mono
+from sparsekit.corpora.recordings import read_mono
+from sparsekit.data.recordings import open_recording
 from sparsekit.errors import SparsekitError
 from sparsekit.io import audio
 

@@ -9,9 +9,10 @@ import soundfile
 import soxr
 
 from sparsekit.cli._main import main
-from sparsekit.corpora.recordings import read_mono, read_utterances
+from sparsekit.corpora.recordings import read_mono
+from sparsekit.data.datadir import DataDir
+from sparsekit.data.recordings import read_utterances
 from sparsekit.errors import SparsekitError
-from sparsekit.io.datadir import DataDir
 from sparsekit.speaker.reading import read_pieces
 
 CALL = np.random.default_rng(0).normal(0, 3000, (16000, 2)).astype(np.int16)

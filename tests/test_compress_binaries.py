@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import soundfile
 
-from sparsekit.corpora.decode_pipe import decode_pipe, decoded_file
-from sparsekit.corpora.recordings import open_recording
+from sparsekit.data.decode_pipe import decode_pipe, decoded_file
+from sparsekit.data.recordings import open_recording
 from sparsekit.io.audio import open_audio
 from sparsekit.io.tables import read_table
 from sparsekit.io.text import read_map

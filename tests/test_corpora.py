@@ -12,9 +12,9 @@ import soundfile
 from sparsekit.corpora.an4 import DIGEST, content_digest, download_an4
 from sparsekit.corpora.hindi import consonant_vowel_units, hindi_lexicon, romanised
 from sparsekit.corpora.units import cut_units
+from sparsekit.data.datadir import DataDir
+from sparsekit.data.datadir_checks import check_kaldi_form, load_data_dir
 from sparsekit.errors import SparsekitError
-from sparsekit.io.datadir import DataDir
-from sparsekit.io.datadir_checks import check_kaldi_form, load_data_dir
 from sparsekit.io.labels import TimedLabel, read_ctm, read_lexicon
 
 

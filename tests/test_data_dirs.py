@@ -6,9 +6,9 @@ import pytest
 import soundfile
 
 from sparsekit.cli._main import main
+from sparsekit.data.datadir import DataDir
+from sparsekit.data.datadir_checks import load_data_dir
 from sparsekit.errors import SparsekitError
-from sparsekit.io.datadir import DataDir
-from sparsekit.io.datadir_checks import load_data_dir
 from sparsekit.io.text import read_map
 
 FILES = {

@@ -56,7 +56,7 @@ def test_kernels_compile_where_no_cache_can_be_written(tmp_path):
     """Files stand where the folders would go, which stops root too."""
     (tmp_path / "__pycache__").touch()
     (tmp_path / "loop.py").write_text(
-        "from sparsekit.sparse.jit import cached_njit\nprint(cached_njit()(lambda x: x + 1)(1))\n"
+        "from sparsekit.linear.jit import cached_njit\nprint(cached_njit()(lambda x: x + 1)(1))\n"
     )
     nowhere = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(tmp_path / "__pycache__"))
     assert run_command(sys.executable, tmp_path / "loop.py", env=os.environ | nowhere).stdout == "2\n"

@@ -3,8 +3,8 @@ import pytest
 
 from sparsekit.errors import SparsekitError
 from sparsekit.gmm.diag import DiagGmm
+from sparsekit.gmm.kaldi_files import read_gmm, read_stats, write_gmm, write_stats
 from sparsekit.gmm.stats import accumulate
-from sparsekit.io.kaldi_gmm import read_gmm, read_stats, write_gmm, write_stats
 from sparsekit.io.tables import read_table
 from sparsekit.io.writer import TableWriter
 

@@ -9,11 +9,11 @@ import soundfile
 
 from sparsekit.cli._main import main
 from sparsekit.corpora.espeak import espeak_lexicon
-from sparsekit.corpora.leaks import check_speakers_share_no_audio
 from sparsekit.corpora.transcripts import spoken_words, words_of
 from sparsekit.corpora.units import whole_utterances
+from sparsekit.data.datadir import DataDir
+from sparsekit.data.leaks import check_speakers_share_no_audio
 from sparsekit.errors import SparsekitError
-from sparsekit.io.datadir import DataDir
 from sparsekit.io.labels import read_ctm, read_lexicon, read_textgrid
 from sparsekit.io.text import read_map
 

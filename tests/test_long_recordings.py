@@ -11,20 +11,20 @@ import soundfile
 from conftest import run_command
 
 from sparsekit.cli._main import main
-from sparsekit.corpora import recordings
-from sparsekit.features import patches
+from sparsekit.data import recordings
+from sparsekit.data.datadir import DataDir
+from sparsekit.data.datadir_checks import load_data_dir
 from sparsekit.features.noise import add_noise, at_unit_power, babble, excerpt
 from sparsekit.io import long_arrays, spool
-from sparsekit.io.datadir import DataDir
-from sparsekit.io.datadir_checks import load_data_dir
 from sparsekit.io.long_arrays import LongArray, map_rows, take_rows
 from sparsekit.io.objects import read_matrix
 from sparsekit.io.spool import gather
 from sparsekit.io.tables import read_table
-from sparsekit.units import archives, spectra
+from sparsekit.units import archives
 from sparsekit.units.data import units_of_samples
 from sparsekit.units.dataset import Dataset
 from sparsekit.units.streams import mel_energy_stream, mfcc_stream
+from sparsekit.units.systems.pooled import patches, spectra
 
 RNG = np.random.default_rng(0)
 SAMPLES = (RNG.normal(0, 1000, 160_000) * (1.1 + np.sin(np.arange(160_000) / 3000))).astype(np.int16)

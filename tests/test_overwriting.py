@@ -11,9 +11,9 @@ import soundfile
 from conftest import ROOT, run_command, wait_until
 
 from sparsekit.cli._main import main
-from sparsekit.io.datadir import DataDir
-from sparsekit.io.locks import locked
+from sparsekit.data.datadir import DataDir
 from sparsekit.io.text import read_map
+from sparsekit.jobs.locks import locked
 from sparsekit.speaker.storage import enrolled_names
 
 MODEL = ROOT / "tests/stored/speaker_model_v1.npz"

@@ -10,14 +10,10 @@ from conftest import ROOT, read_results, run_command
 
 from sparsekit.cli._main import binaries, main
 
-LAYERS = [
-    {"errors", "choices"},
-    {"sparse", "gmm", "io", "report"},
-    {"features", "hmm", "codec"},
-    {"corpora", "units", "speaker"},
-    {"cli"},
-]
-DEPTH = {package: depth for depth, packages in enumerate(LAYERS) for package in packages}
+# From the bottom up. A package imports only earlier ones, so there can be no cycle.
+LAYERS = ["errors", "choices", "io", "report", "linear", "sparse", "gmm", "features", "hmm", "codec", "encoder"]
+LAYERS += ["data", "corpora", "align", "speaker", "units", "jobs", "cli"]
+DEPTH = {package: depth for depth, package in enumerate(LAYERS)}
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -32,15 +28,15 @@ def imports_of(file):
 
 def test_imports_point_down_the_layers():
     edges = {
-        (file.parent.name, name.split(".")[1], file.name)
-        for file in ROOT.glob("sparsekit/*/*.py")
+        (file.relative_to(ROOT).parts[1], name.split(".")[1], file.name)
+        for file in ROOT.glob("sparsekit/*/**/*.py")
         for name in imports_of(file)
         if name.startswith("sparsekit.") and name != "sparsekit.__version__"
     }
     assert len(edges) > 100 and [edge for edge in edges if DEPTH[edge[1]] > DEPTH[edge[0]]] == []
 
 
-@pytest.mark.parametrize(("library", "most"), [("kaldiio", 1), ("torch", 1), ("pickle", 0)])
+@pytest.mark.parametrize(("library", "most"), [("kaldiio", 1), ("torch", 0), ("pickle", 0)])
 def test_a_delicate_library_is_kept_to_its_module(library, most):
     users = [
         file for file in ROOT.glob("sparsekit/**/*.py") if library in {name.split(".")[0] for name in imports_of(file)}

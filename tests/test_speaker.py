@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 from sklearn.svm import SVC
 
+from sparsekit.data.datadir import DataDir
 from sparsekit.errors import SparsekitError
 from sparsekit.io.audio import write_wave
-from sparsekit.io.datadir import DataDir
 from sparsekit.io.tables import read_table
+from sparsekit.linear.nuisance import nap_basis, suppress, wccn_basis
 from sparsekit.speaker.front_ends import FRONT_ENDS
 from sparsekit.speaker.normalise import assign_roles, moments, nearest_cohorts, normalise
-from sparsekit.speaker.nuisance import nap_basis, suppress, wccn_basis
 from sparsekit.speaker.protocol import make_protocol
 from sparsekit.speaker.scorers import SupervectorSvm
 

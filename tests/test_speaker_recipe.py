@@ -5,8 +5,8 @@ import pytest
 from conftest import ROOT, read_results, run_command
 
 from sparsekit.corpora.recordings import read_mono
+from sparsekit.data.datadir import DataDir
 from sparsekit.io.audio import write_wave
-from sparsekit.io.datadir import DataDir
 from sparsekit.io.text import read_map
 
 STORED = ROOT / "tests" / "stored"

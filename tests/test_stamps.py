@@ -1,6 +1,6 @@
 import os
 
-from sparsekit.io.stamps import stamp_fault, write_stamp
+from sparsekit.jobs.stamps import stamp_fault, write_stamp
 
 
 def test_features_recomputed_behind_the_same_scp_are_noticed(tmp_path):

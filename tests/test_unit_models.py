@@ -12,9 +12,9 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 from sparsekit import PooledCodes, UnitClassifier
+from sparsekit.data.datadir import DataDir
 from sparsekit.errors import SparsekitError
 from sparsekit.hmm.chain import Chain
-from sparsekit.io.datadir import DataDir
 from sparsekit.io.models import read_model, write_model
 from sparsekit.io.tables import read_table
 

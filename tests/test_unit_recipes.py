@@ -8,8 +8,8 @@ import pytest
 import soundfile
 from conftest import ROOT, read_results, run_command, wait_until
 
-from sparsekit.io.datadir import DataDir
-from sparsekit.io.datadir_checks import load_data_dir
+from sparsekit.data.datadir import DataDir
+from sparsekit.data.datadir_checks import load_data_dir
 from sparsekit.io.text import read_map
 from sparsekit.units.archives import _noise_maker
 from sparsekit.units.dataset import Dataset

@@ -10,19 +10,19 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.neighbors import NearestNeighbors
 
 from sparsekit.errors import SparsekitError
-from sparsekit.features.patches import SCALES
 from sparsekit.gmm.diag import DiagGmm
 from sparsekit.linear.lda import lda_statistics, solve_lda
 from sparsekit.report.accuracy import mcnemar_p, wilson_half_width
-from sparsekit.sparse.two_layer import TwoLayerCoder, partial_whitener
-from sparsekit.units.class_specific import ClassSpecific
 from sparsekit.units.classifier import Classifier
 from sparsekit.units.data import units_of_samples, units_of_waveforms
-from sparsekit.units.exemplars import Exemplars, _least
-from sparsekit.units.matching_kernel import _kernel
-from sparsekit.units.registry import SYSTEMS
 from sparsekit.units.settings import Settings
 from sparsekit.units.streams import mfcc_stream, raw_stream
+from sparsekit.units.systems.class_specific import ClassSpecific
+from sparsekit.units.systems.exemplars import Exemplars, _least
+from sparsekit.units.systems.matching_kernel import _kernel
+from sparsekit.units.systems.pooled.patches import SCALES
+from sparsekit.units.systems.pooled.two_layer import TwoLayerCoder, partial_whitener
+from sparsekit.units.systems.registry import SYSTEMS
 
 RATE = 4000  # raw frames of 100 samples keep the dictionaries small
 QUICK = Settings(mfcc={"num_mel_bins": 15}, num_clusters=2, max_updates=60)
@@ -93,7 +93,7 @@ def test_paper_1_codes_a_raw_frame_by_omp_on_the_dictionary_of_the_nearest_mfcc_
 
 def test_the_gap_rule_leaves_out_frames_between_two_clusters(monkeypatch):
     planted = DiagGmm(np.array([0.5, 0.5]), np.array([[-1.5], [1.5]]), np.ones((2, 1)))
-    monkeypatch.setattr("sparsekit.units.class_specific.train_gmm", lambda *_, **__: planted)
+    monkeypatch.setattr("sparsekit.units.systems.class_specific.train_gmm", lambda *_, **__: planted)
     points = np.linspace(-3, 3, 6001)[:, None]
     _, (left, right) = ClassSpecific(Settings(num_clusters=2))._cluster(points, 0)
     # Posteriors of 0.75 and 0.25 lie where 3x = ln 3.

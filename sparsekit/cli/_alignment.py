@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
+from sparsekit.align.alignment import LEVELS, Aligner
+from sparsekit.align.monophones import Monophones
 from sparsekit.cli._options import Args, Parser
 from sparsekit.cli._streaming import Tally
-from sparsekit.corpora.alignment import LEVELS, Aligner
 from sparsekit.corpora.corpus import LEXICON_FILE
 from sparsekit.corpora.espeak import espeak_lexicon
 from sparsekit.corpora.hindi import hindi_lexicon
-from sparsekit.corpora.monophones import Monophones
 from sparsekit.corpora.transcripts import spoken_words
-from sparsekit.io.datadir import DataDir
-from sparsekit.io.datadir_checks import load_data_dir
+from sparsekit.data.datadir import DataDir
+from sparsekit.data.datadir_checks import load_data_dir
 from sparsekit.io.labels import Lexicon, read_lexicon
 
 

@@ -7,12 +7,12 @@ from sparsekit.cli._options import Args, Parser
 from sparsekit.cli._streaming import progress
 from sparsekit.codec.registry import CODECS, DEFAULT_CODEC, DEFAULT_RATIO, Codec, find_codec
 from sparsekit.codec.stream import encode_blocks, stored_ratio
-from sparsekit.corpora.compressed_dir import key_bytes
-from sparsekit.corpora.recordings import open_recording
+from sparsekit.data.compressed_dir import key_bytes
+from sparsekit.data.datadir import DataDir
+from sparsekit.data.recordings import open_recording
 from sparsekit.errors import SparsekitError, located
 from sparsekit.io.audio import Audio, fit_for_pcm16
 from sparsekit.io.compressed_audio import CompressedAudio
-from sparsekit.io.datadir import DataDir
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from sparsekit.cli._options import Args, Parser
 from sparsekit.cli._streaming import progress
-from sparsekit.corpora.recordings import open_recording, read_waves
+from sparsekit.data.recordings import open_recording, read_waves
 from sparsekit.errors import SparsekitError, located
 from sparsekit.io.audio import Audio, read_wave
 from sparsekit.io.objects import write_word

@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from sparsekit.data.datadir import DataDir
+from sparsekit.data.datadir_checks import load_data_dir
 from sparsekit.errors import SparsekitError
-from sparsekit.io.datadir import DataDir
-from sparsekit.io.datadir_checks import load_data_dir
 from sparsekit.io.guard import guarded_by
 from sparsekit.io.made_dirs import some_of
 from sparsekit.io.streams import is_plain_file

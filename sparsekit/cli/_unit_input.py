@@ -8,9 +8,9 @@ import numpy as np
 
 from sparsekit.cli._options import Args, Parser
 from sparsekit.cli._streaming import progress
-from sparsekit.corpora.recordings import mono_samples, read_waves, segment_bounds
+from sparsekit.data.datadir import Segment, read_segments
+from sparsekit.data.recordings import mono_samples, read_waves, segment_bounds
 from sparsekit.errors import SparsekitError, located
-from sparsekit.io.datadir import Segment, read_segments
 from sparsekit.io.long_arrays import Rows
 from sparsekit.units.data import Units, units_of_samples
 

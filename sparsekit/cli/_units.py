@@ -6,15 +6,15 @@ import re
 from pathlib import Path
 
 from sparsekit.cli._options import Args, Parser, settings_from
+from sparsekit.data.datadir_checks import load_data_dir
 from sparsekit.errors import SparsekitError
 from sparsekit.features.frontends import Mfcc
-from sparsekit.io.datadir_checks import load_data_dir
 from sparsekit.io.text import parse_number, read_lines
 from sparsekit.units.dataset import Dataset
 from sparsekit.units.experiment import Experiment
 from sparsekit.units.plan import CONDITIONS, OwnFeatures, Plan
-from sparsekit.units.registry import SYSTEMS
 from sparsekit.units.settings import Settings
+from sparsekit.units.systems.registry import SYSTEMS
 
 _RESERVED_NAMES = ("all", "align", "log", "stages", "unit_feats")  # folders under exp/
 

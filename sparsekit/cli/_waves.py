@@ -10,7 +10,7 @@ import numpy as np
 
 from sparsekit.cli._options import Args, Parser, settings_from
 from sparsekit.cli._streaming import Tally, progress
-from sparsekit.corpora.recordings import mono_blocks, read_waves
+from sparsekit.data.recordings import mono_blocks, read_waves
 from sparsekit.errors import SparsekitError, located
 from sparsekit.features.frontends import FrontEnd
 from sparsekit.features.transforms import subtract_mean

@@ -12,12 +12,12 @@ from sparsekit.cli._compression import open_recordings
 from sparsekit.cli._options import Args, Parser
 from sparsekit.codec.registry import LOSSLESS
 from sparsekit.codec.stream import encode_blocks
-from sparsekit.corpora.compressed_dir import write_compressed_dir
-from sparsekit.corpora.decode_pipe import installed_command
-from sparsekit.errors import SparsekitError
-from sparsekit.io.audio import to_pcm16
+from sparsekit.data.compressed_dir import write_compressed_dir
+from sparsekit.data.datadir_checks import load_data_dir
+from sparsekit.data.decode_pipe import installed_command
+from sparsekit.errors import SparsekitError, located
+from sparsekit.io.audio import fit_for_pcm16, to_pcm16
 from sparsekit.io.compressed_audio import CompressedAudio
-from sparsekit.io.datadir_checks import load_data_dir
 
 _MAX_DECIBELS = 100
 
@@ -36,6 +36,8 @@ def run(args: Args) -> None:
 
     def noisy_recordings() -> Iterator[tuple[str, CompressedAudio]]:
         for key, audio in open_recordings(data):
+            with located(f"{data.path}/wav.scp: {key}"):
+                fit_for_pcm16(audio)
             energy = sum(np.square(block, dtype=np.float64).sum() for block in audio.blocks())
             deviation = np.sqrt(energy / max(audio.length * audio.channels, 1) / 10 ** (args.snr / 10))
             rng = np.random.default_rng([args.seed, zlib.crc32(key.encode())])

@@ -7,10 +7,10 @@ e.g.: sparsekit align-data --level=word data/utterances words.ctm
 
 from collections.abc import Iterator
 
+from sparsekit.align.monophones import Monophones
 from sparsekit.cli._alignment import add_aligner_arguments, aligner_of, check_skipped
 from sparsekit.cli._options import Args, Parser
 from sparsekit.cli._streaming import progress
-from sparsekit.corpora.monophones import Monophones
 from sparsekit.io.labels import TimedLabel, write_ctm
 from sparsekit.io.text import write_map
 

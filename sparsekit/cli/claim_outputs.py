@@ -9,7 +9,7 @@ from pathlib import Path
 
 from sparsekit.cli._options import Args, Parser
 from sparsekit.io.guard import guarded_by
-from sparsekit.io.work_dir import WorkDir
+from sparsekit.jobs.work_dir import WorkDir
 
 
 def add_arguments(parser: Parser) -> None:

@@ -6,7 +6,7 @@ e.g.: sparsekit combine-speakers model.npz speakers.npz speakers.1.npz speakers.
 from sparsekit.cli._options import Args, Parser
 from sparsekit.cli._speakers import check_none_lost
 from sparsekit.errors import SparsekitError
-from sparsekit.io.locks import locked
+from sparsekit.jobs.locks import locked
 from sparsekit.speaker.model import Enrolment
 from sparsekit.speaker.storage import load_enrolment, load_model, save_enrolment
 

@@ -10,8 +10,8 @@ import difflib
 import numpy as np
 
 from sparsekit.cli._options import Args, Parser
+from sparsekit.data.datadir import DataDir
 from sparsekit.errors import SparsekitError
-from sparsekit.io.datadir import DataDir
 from sparsekit.io.labels import TimedLabel, read_ctm
 
 _TOLERANCES_MS = (20, 50)

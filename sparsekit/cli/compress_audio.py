@@ -7,7 +7,7 @@ e.g.: sparsekit compress-audio --ratio=8 talk.wav talk.drt
 from sparsekit.cli._compression import add_codec_options, chosen_codec, compress_each
 from sparsekit.cli._files_or_tables import are_tables
 from sparsekit.cli._options import Args, Parser
-from sparsekit.corpora.recordings import open_recording, read_waves
+from sparsekit.data.recordings import open_recording, read_waves
 from sparsekit.io.compressed_audio import write_compressed
 from sparsekit.io.writer import TableWriter, write_object
 

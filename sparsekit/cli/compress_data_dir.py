@@ -7,9 +7,9 @@ e.g.: sparsekit compress-data-dir --ratio=8 data/train data/train_small
 
 from sparsekit.cli._compression import add_codec_options, chosen_codec, compress_each, open_recordings
 from sparsekit.cli._options import Args, Parser
-from sparsekit.corpora.compressed_dir import write_compressed_dir
-from sparsekit.corpora.decode_pipe import installed_command
-from sparsekit.io.datadir_checks import load_data_dir
+from sparsekit.data.compressed_dir import write_compressed_dir
+from sparsekit.data.datadir_checks import load_data_dir
+from sparsekit.data.decode_pipe import installed_command
 
 
 def add_arguments(parser: Parser) -> None:

@@ -5,7 +5,7 @@ e.g.: sparsekit compute-speaker-feats --front-end=paper data/background ark,scp:
 
 from sparsekit.cli._options import Args, Parser
 from sparsekit.cli._streaming import Tally, progress
-from sparsekit.io.datadir_checks import load_data_dir
+from sparsekit.data.datadir_checks import load_data_dir
 from sparsekit.io.spool import gather
 from sparsekit.io.writer import TableWriter
 from sparsekit.speaker.front_ends import FRONT_ENDS

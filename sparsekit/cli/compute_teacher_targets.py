@@ -9,10 +9,10 @@ import logging
 from pathlib import Path
 
 from sparsekit.cli._options import Args, Parser
-from sparsekit.encoder.corpus import PretrainingCorpus
+from sparsekit.data.datadir_checks import load_data_dir
+from sparsekit.data.pretraining import PretrainingCorpus
 from sparsekit.encoder.shards import Clip, has_shard, write_shard
 from sparsekit.encoder.teacher import Teacher
-from sparsekit.io.datadir_checks import load_data_dir
 
 log = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ from sparsekit.cli._speakers import AUDIO_HELP, check_none_lost, holds_something
 from sparsekit.cli._streaming import progress
 from sparsekit.errors import SparsekitError
 from sparsekit.io.guard import guarded_by
-from sparsekit.io.locks import locked
+from sparsekit.jobs.locks import locked
 from sparsekit.speaker.model import Enrolment, SpeakerModel
 from sparsekit.speaker.reading import pieces_of
 from sparsekit.speaker.storage import load_enrolment, load_model, save_enrolment

@@ -9,8 +9,8 @@ from sparsekit.cli._options import Args, Parser
 from sparsekit.cli._unit_input import add_input_arguments, unit_batches
 from sparsekit.errors import SparsekitError
 from sparsekit.io.writer import TableWriter
-from sparsekit.units.class_specific import ClassSpecific
 from sparsekit.units.classifier import Classifier
+from sparsekit.units.systems.class_specific import ClassSpecific
 
 
 def add_arguments(parser: Parser) -> None:

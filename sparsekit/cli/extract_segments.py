@@ -10,10 +10,10 @@ from collections.abc import Iterator
 
 from sparsekit.cli._options import Args, Parser
 from sparsekit.cli._streaming import Tally, progress
-from sparsekit.corpora.recordings import by_recording, mono_samples, open_recording, segment_bounds, stretch_of
+from sparsekit.data.datadir import Segment, parse_segment
+from sparsekit.data.recordings import by_recording, mono_samples, open_recording, segment_bounds, stretch_of
 from sparsekit.errors import SparsekitError, located
-from sparsekit.io.audio import Audio, read_wave, write_wave_blocks
-from sparsekit.io.datadir import Segment, parse_segment
+from sparsekit.io.audio import Audio, fit_for_pcm16, read_wave, write_wave_blocks
 from sparsekit.io.long_arrays import Rows
 from sparsekit.io.specifiers import parse_rspecifier
 from sparsekit.io.tables import RandomAccessTable
@@ -43,7 +43,7 @@ def _samples(audio: Audio | None, segment: Segment, *, permissive: bool) -> tupl
     if audio.channels > 1 and segment.channel is None:
         raise SparsekitError(f"has {audio.channels} channels; name one in a fifth field")
     try:
-        return mono_samples(audio, audio.rate, segment.channel), audio.rate
+        return mono_samples(fit_for_pcm16(audio), audio.rate, segment.channel), audio.rate
     except SparsekitError as error:  # damage that shows only in decoding
         if not permissive:
             raise

@@ -8,7 +8,7 @@ e.g.: sparsekit extract-supervectors final.dubm scp:data/test/feats.scp ark,scp:
 from sparsekit.cli._options import Args, Parser
 from sparsekit.cli._streaming import map_features
 from sparsekit.gmm.adapt import RELEVANCE
-from sparsekit.io.kaldi_gmm import read_gmm
+from sparsekit.gmm.kaldi_files import read_gmm
 from sparsekit.speaker.scorers import recording_supervector
 
 

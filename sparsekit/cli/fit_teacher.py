@@ -4,10 +4,10 @@ e.g.: sparsekit fit-teacher --model=openai/whisper-small --layers=6,8 data/engli
 """
 
 from sparsekit.cli._options import Args, Parser
-from sparsekit.encoder.corpus import PretrainingCorpus
+from sparsekit.data.datadir_checks import load_data_dir
+from sparsekit.data.pretraining import PretrainingCorpus
 from sparsekit.encoder.teacher import Teacher
 from sparsekit.errors import SparsekitError
-from sparsekit.io.datadir_checks import load_data_dir
 
 
 def add_arguments(parser: Parser) -> None:

@@ -10,9 +10,9 @@ import shutil
 from pathlib import Path
 
 from sparsekit.cli._options import Args, Parser
+from sparsekit.data.annotations import renamed
+from sparsekit.data.datadir import KALDI_TABLES, DataDir, table_paths, write_annotations
 from sparsekit.io import datadir_checks as checks
-from sparsekit.io.annotations import renamed
-from sparsekit.io.datadir import KALDI_TABLES, DataDir, table_paths, write_annotations
 from sparsekit.io.guard import guarded_by
 from sparsekit.io.made_dirs import new_backup
 

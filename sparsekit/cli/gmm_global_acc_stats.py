@@ -9,8 +9,8 @@ from sparsekit.cli._gmm import add_update_flags, nonempty_features, update_flags
 from sparsekit.cli._options import Args, Parser
 from sparsekit.cli._streaming import Tally
 from sparsekit.errors import SparsekitError, located
+from sparsekit.gmm.kaldi_files import read_gmm, read_selection, write_stats
 from sparsekit.gmm.stats import Accumulator
-from sparsekit.io.kaldi_gmm import read_gmm, read_selection, write_stats
 from sparsekit.io.objects import read_vector
 from sparsekit.io.tables import RandomAccessTable
 

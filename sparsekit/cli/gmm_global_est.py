@@ -10,8 +10,8 @@ import numpy as np
 from sparsekit.cli._gmm import add_update_flags, update_flags
 from sparsekit.cli._options import Args, Parser, settings_from
 from sparsekit.errors import SparsekitError, located
+from sparsekit.gmm.kaldi_files import read_gmm, read_stats, write_gmm
 from sparsekit.gmm.train import MStep, split
-from sparsekit.io.kaldi_gmm import read_gmm, read_stats, write_gmm
 
 log = logging.getLogger(__name__)
 

@@ -11,9 +11,9 @@ from sparsekit.cli._gmm import nonempty_features
 from sparsekit.cli._options import Args, Parser, settings_from
 from sparsekit.cli._streaming import Tally
 from sparsekit.errors import SparsekitError
+from sparsekit.gmm.kaldi_files import write_gmm
 from sparsekit.gmm.sample import sample_frames
 from sparsekit.gmm.train import MStep, size_for, train_gmm
-from sparsekit.io.kaldi_gmm import write_gmm
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ e.g.: sparsekit gmm-global-sum-accs 0.acc 0.1.acc 0.2.acc
 
 from sparsekit.cli._options import Args, Parser
 from sparsekit.errors import SparsekitError
-from sparsekit.io.kaldi_gmm import read_stats, write_stats
+from sparsekit.gmm.kaldi_files import read_stats, write_stats
 
 
 def add_arguments(parser: Parser) -> None:

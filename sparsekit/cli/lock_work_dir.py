@@ -10,7 +10,7 @@ import time
 
 from sparsekit.cli._options import Args, Parser
 from sparsekit.errors import SparsekitError
-from sparsekit.io.locks import lock
+from sparsekit.jobs.locks import lock
 
 _TRIES = 10  # a run that was just stopped needs a moment to go
 

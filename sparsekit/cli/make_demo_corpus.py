@@ -8,7 +8,7 @@ import os
 
 from sparsekit.cli._options import Args, Parser
 from sparsekit.corpora.demo import KINDS, make_demo
-from sparsekit.io.datadir import replace_data_dir
+from sparsekit.data.datadir import replace_data_dir
 from sparsekit.io.made_dirs import StoredAudio
 
 log = logging.getLogger(__name__)

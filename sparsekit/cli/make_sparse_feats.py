@@ -14,16 +14,16 @@ import numpy as np
 
 from sparsekit.cli._options import Args, Parser, settings_from
 from sparsekit.cli._streaming import Tally, progress
-from sparsekit.corpora.frames import first_rate
-from sparsekit.corpora.recordings import read_utterances
+from sparsekit.data.datadir import DataDir, replace_data_dir
+from sparsekit.data.datadir_checks import load_data_dir
+from sparsekit.data.frames import first_rate
+from sparsekit.data.recordings import read_utterances
 from sparsekit.encoder.extractor import OUTPUTS, OUTPUTS_HELP, FrameExtractor
 from sparsekit.encoder.extractor_file import Extractor, read_extractor
 from sparsekit.encoder.model import Encoder
 from sparsekit.errors import SparsekitError
 from sparsekit.features.frontends import Mfcc
 from sparsekit.features.transforms import cmvn_stats
-from sparsekit.io.datadir import DataDir, replace_data_dir
-from sparsekit.io.datadir_checks import load_data_dir
 from sparsekit.io.text import read_map
 from sparsekit.io.writer import TableWriter
 

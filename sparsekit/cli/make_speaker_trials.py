@@ -11,9 +11,10 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from sparsekit.cli._options import Args, Parser
+from sparsekit.data.datadir import DataDir, replace_data_dir
+from sparsekit.data.datadir_checks import load_data_dir
+from sparsekit.data.leaks import check_speakers_share_no_audio
 from sparsekit.errors import SparsekitError
-from sparsekit.io.datadir import DataDir, replace_data_dir
-from sparsekit.io.datadir_checks import load_data_dir
 from sparsekit.io.guard import guarded_by, is_signed
 from sparsekit.io.trials import read_trials, write_trials
 from sparsekit.speaker.protocol import ENROLMENT_UTTERANCES, Protocol, make_protocol
@@ -36,7 +37,9 @@ def _is_ours(trials: Path) -> bool:
 
 
 def run(args: Args) -> None:
-    protocol, trials = make_protocol(load_data_dir(args.data_dir), args.num_enrol), Path(args.out_dir, "trials")
+    data = load_data_dir(args.data_dir)
+    check_speakers_share_no_audio(data)
+    protocol, trials = make_protocol(data, args.num_enrol), Path(args.out_dir, "trials")
     if trials.exists() and not _is_ours(trials.absolute()):
         raise SparsekitError(f"{trials}: holds trials that sparsekit did not make; move it, or name a new directory")
     with ExitStack() as directories:  # all are checked before any is replaced

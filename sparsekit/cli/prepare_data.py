@@ -13,8 +13,8 @@ from pathlib import Path
 from sparsekit.cli._options import Args, Parser
 from sparsekit.corpora.corpus import SYNTHETIC
 from sparsekit.corpora.layouts import measure_audio, read_corpus
-from sparsekit.io.datadir import replace_data_dir
-from sparsekit.io.datadir_checks import check_speaker_order
+from sparsekit.data.datadir import replace_data_dir
+from sparsekit.data.datadir_checks import check_speaker_order
 from sparsekit.io.text import write_lines
 
 log = logging.getLogger(__name__)

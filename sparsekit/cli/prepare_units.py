@@ -11,12 +11,12 @@ from pathlib import Path
 
 from sparsekit.cli._options import Args, Parser
 from sparsekit.corpora.corpus import LABELS_FILE
-from sparsekit.corpora.leaks import check_speakers_share_no_audio
-from sparsekit.corpora.splits import assign_folds, has_official_split
 from sparsekit.corpora.units import CLASS_SETS, cut_units, frequent_classes, whole_utterances
+from sparsekit.data.datadir import replace_data_dir
+from sparsekit.data.datadir_checks import check_speaker_order, load_data_dir
+from sparsekit.data.leaks import check_speakers_share_no_audio
+from sparsekit.data.splits import assign_folds, has_official_split
 from sparsekit.errors import SparsekitError
-from sparsekit.io.datadir import replace_data_dir
-from sparsekit.io.datadir_checks import check_speaker_order, load_data_dir
 from sparsekit.io.labels import TimedLabel, read_ctm, read_label_folder
 
 log = logging.getLogger(__name__)

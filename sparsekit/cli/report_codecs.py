@@ -16,12 +16,12 @@ from sparsekit.cli._options import Args, Parser
 from sparsekit.codec.drt import drt
 from sparsekit.codec.fixed import MIDDLE, whole_blocks
 from sparsekit.codec.stream import compress, decompress
-from sparsekit.corpora.recordings import mono_blocks, open_recording, segment_bounds
+from sparsekit.data.datadir import DataDir
+from sparsekit.data.datadir_checks import load_data_dir
+from sparsekit.data.recordings import channel_blocks, open_recording, segment_bounds
 from sparsekit.errors import SparsekitError
 from sparsekit.io.audio import to_pcm16
 from sparsekit.io.blocks import cut_spans
-from sparsekit.io.datadir import DataDir
-from sparsekit.io.datadir_checks import load_data_dir
 from sparsekit.io.text import read_map, write_map
 from sparsekit.report.codec_page import UNCODED, codec_page, mean_result
 from sparsekit.report.codec_plots import Example
@@ -46,7 +46,7 @@ def _example(data: DataDir) -> Example:
     audio = open_recording(data.table("wav.scp")[segment.recording])
     start, end = segment_bounds(segment, audio.length, audio.rate)
     span = start, min(end, start + _EXAMPLE_LENGTH)
-    samples = to_pcm16(next(cut_spans(mono_blocks(audio, audio.rate, segment.channel), [span])))
+    samples = to_pcm16(next(cut_spans(channel_blocks(audio, audio.rate, segment.channel or 0), [span])))
     decoded = decompress(compress(samples, audio.rate, "cpi_mid"))[0][:, 0]
     return Example(key, samples, drt(whole_blocks(samples))[0], [0, MIDDLE], decoded)
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from sparsekit.cli._options import Args, Parser, settings_from
+from sparsekit.data.datadir import DataDir
 from sparsekit.errors import SparsekitError, located
-from sparsekit.io.datadir import DataDir
 from sparsekit.io.trials import read_trial_scores, read_trials
 from sparsekit.report.detection import DetCurve, DetectionCost, RankedTrials
 from sparsekit.report.results import Result, format_table, publish, results_table

@@ -13,10 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsekit.cli._options import Args, Parser
-from sparsekit.corpora.splits import speaker_folds
+from sparsekit.data.datadir import DataDir
+from sparsekit.data.datadir_checks import load_data_dir
+from sparsekit.data.splits import speaker_folds
 from sparsekit.errors import SparsekitError
-from sparsekit.io.datadir import DataDir
-from sparsekit.io.datadir_checks import load_data_dir
 from sparsekit.io.text import read_map, write_map
 from sparsekit.report.page import Page
 from sparsekit.report.results import Result, format_table, publish, results_table

@@ -12,9 +12,9 @@ import subprocess
 import time
 from contextlib import suppress
 
-from sparsekit.cli._jobs import USAGE, Job, end_log, parse_request, report_failures, show_progress, start_log
 from sparsekit.cli._main import usable_cores
 from sparsekit.cli._options import Args, Parser
+from sparsekit.jobs.launch import USAGE, Job, end_log, parse_request, report_failures, show_progress, start_log
 
 _POLL_SECONDS = 0.01
 # The job's standard input is a pipe that only we hold open. However we end, even by SIGKILL, the watcher

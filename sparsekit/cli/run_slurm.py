@@ -15,9 +15,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from sparsekit.cli._jobs import USAGE, Request, end_log, parse_request, report_failures, show_progress, start_log
 from sparsekit.cli._options import Args, Parser
 from sparsekit.errors import SparsekitError
+from sparsekit.jobs.launch import USAGE, Request, end_log, parse_request, report_failures, show_progress, start_log
 
 _POLL_SECONDS = 0.2
 _QUEUE_SECONDS = 3.0

@@ -10,12 +10,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sparsekit.cli._options import Args, Parser
-from sparsekit.corpora.compressed_dir import RATIOS
-from sparsekit.corpora.recordings import mono_blocks, open_recording, segment_bounds
+from sparsekit.data.compressed_dir import RATIOS
+from sparsekit.data.datadir import DataDir
+from sparsekit.data.datadir_checks import load_data_dir
+from sparsekit.data.recordings import channel_blocks, open_recording, segment_bounds
 from sparsekit.errors import SparsekitError, located
 from sparsekit.io.blocks import cut_spans
-from sparsekit.io.datadir import DataDir
-from sparsekit.io.datadir_checks import load_data_dir
 from sparsekit.io.text import write_map
 from sparsekit.report.quality import METRICS, Quality, QualityMeter, is_available
 
@@ -44,7 +44,7 @@ def _score_utterances(meter: QualityMeter, reference: DataDir, copy: DataDir) ->
                 continue
             rate = pair[0].rate
             spans = [segment_bounds(segments[key], pair[0].length, rate) for key in keys]
-            cuts = (cut_spans(mono_blocks(audio, rate, channel), spans) for audio in pair)
+            cuts = (cut_spans(channel_blocks(audio, rate, channel or 0), spans) for audio in pair)
             for key, clean, other in zip(keys, *cuts, strict=True):
                 yield key, meter.score(clean, other, rate)
 

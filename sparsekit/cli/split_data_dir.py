@@ -8,9 +8,9 @@ e.g.: nj=$(sparsekit split-data-dir data/train 4)
 from pathlib import Path
 
 from sparsekit.cli._options import Args, Parser
+from sparsekit.data.datadir import replace_data_dir
+from sparsekit.data.datadir_checks import load_data_dir
 from sparsekit.errors import SparsekitError
-from sparsekit.io.datadir import replace_data_dir
-from sparsekit.io.datadir_checks import load_data_dir
 
 
 def add_arguments(parser: Parser) -> None:

@@ -11,8 +11,8 @@ from pathlib import Path
 from sparsekit.cli._options import Args, Parser
 from sparsekit.errors import SparsekitError
 from sparsekit.io.guard import guarded_by
-from sparsekit.io.stamps import stamp_fault, write_stamp
-from sparsekit.io.work_dir import WorkDir
+from sparsekit.jobs.stamps import stamp_fault, write_stamp
+from sparsekit.jobs.work_dir import WorkDir
 
 
 def add_arguments(parser: Parser) -> None:

@@ -6,9 +6,9 @@ e.g.: sparsekit subset-data-dir --first data/train 10 data/first10
 import logging
 
 from sparsekit.cli._options import Args, Parser
+from sparsekit.data.datadir import DataDir, replace_data_dir
+from sparsekit.data.datadir_checks import load_data_dir
 from sparsekit.errors import SparsekitError
-from sparsekit.io.datadir import DataDir, replace_data_dir
-from sparsekit.io.datadir_checks import load_data_dir
 from sparsekit.io.text import read_map
 
 log = logging.getLogger(__name__)

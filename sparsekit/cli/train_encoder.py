@@ -2,7 +2,7 @@
 
 The checkpoint is written every 200 updates. If it is there already, training goes on from it.
 
-e.g.: sparsekit train-encoder --num-threads=2 --noises=scp:noises.scp --rooms=scp:rooms.scp exp/targets exp/checkpoint.npz
+e.g.: sparsekit train-encoder --noises=scp:noises.scp --rooms=scp:rooms.scp exp/targets exp/checkpoint.npz
 """
 
 import logging
@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from sparsekit.cli._options import Args, Parser, settings_from
-from sparsekit.corpora.recordings import mono_samples, read_waves
+from sparsekit.data.recordings import mono_samples, read_waves
 from sparsekit.encoder.batches import BatchMaker
 from sparsekit.encoder.inputs import RATE
 from sparsekit.encoder.network import Architecture

@@ -12,19 +12,19 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from sparsekit.align.frame_labels import FrameLabels, read_frame_labels
 from sparsekit.cli._options import Args, Parser, settings_from
 from sparsekit.cli._streaming import progress
-from sparsekit.corpora.frame_labels import FrameLabels, read_frame_labels
-from sparsekit.corpora.frames import first_rate
-from sparsekit.corpora.recordings import read_utterances
+from sparsekit.data.datadir import DataDir
+from sparsekit.data.datadir_checks import load_data_dir
+from sparsekit.data.frames import first_rate
+from sparsekit.data.recordings import read_utterances
 from sparsekit.encoder.extractor import FrameExtractor
 from sparsekit.encoder.extractor_file import read_encoder, write_extractor
 from sparsekit.encoder.model import DEFAULT
 from sparsekit.encoder.projection import Adaptation, adapt
 from sparsekit.errors import SparsekitError
 from sparsekit.features.frontends import Mfcc
-from sparsekit.io.datadir import DataDir
-from sparsekit.io.datadir_checks import load_data_dir
 from sparsekit.io.long_arrays import Rows
 from sparsekit.io.spool import gather
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from sparsekit.cli._options import Args, Parser
 from sparsekit.cli._streaming import progress
+from sparsekit.data.datadir_checks import load_data_dir
 from sparsekit.errors import located
-from sparsekit.io.datadir_checks import load_data_dir
-from sparsekit.io.kaldi_gmm import read_gmm
+from sparsekit.gmm.kaldi_files import read_gmm
 from sparsekit.speaker.model import SpeakerModel
 from sparsekit.speaker.reading import pieces_of, read_background
 from sparsekit.speaker.storage import save_model

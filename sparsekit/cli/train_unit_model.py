@@ -16,7 +16,7 @@ from sparsekit.corpora.units import whole_utterances
 from sparsekit.units.classifier import Classifier
 from sparsekit.units.data import computing
 from sparsekit.units.dataset import Dataset
-from sparsekit.units.registry import BEST, SYSTEMS
+from sparsekit.units.systems.registry import BEST, SYSTEMS
 
 log = logging.getLogger(__name__)
 

@@ -8,9 +8,9 @@ e.g.: sparsekit validate-data-dir --no-feats data/train
 import logging
 
 from sparsekit.cli._options import Args, Parser
+from sparsekit.data.datadir import KALDI_TABLES, DataDir
 from sparsekit.errors import SparsekitError
 from sparsekit.io import datadir_checks as checks
-from sparsekit.io.datadir import KALDI_TABLES, DataDir
 
 log = logging.getLogger(__name__)
 

@@ -13,8 +13,8 @@ from collections.abc import Iterator
 from sparsekit.cli._options import Args, Parser
 from sparsekit.cli._speakers import AUDIO_HELP, recordings_from
 from sparsekit.cli._streaming import progress
+from sparsekit.data.datadir import DataDir
 from sparsekit.errors import SparsekitError
-from sparsekit.io.datadir import DataDir
 from sparsekit.io.text import parse_number
 from sparsekit.io.trials import Pair, read_trial_pairs, write_scores
 from sparsekit.speaker.model import NO_SPEECH_SCORE

@@ -12,7 +12,7 @@ import numpy as np
 from sparsekit.cli._files_or_tables import are_tables
 from sparsekit.cli._options import Args, Parser
 from sparsekit.cli._streaming import Tally, progress
-from sparsekit.corpora.recordings import channel_blocks, mono_samples, open_recording, read_waves
+from sparsekit.data.recordings import channel_blocks, mono_samples, open_recording, read_waves
 from sparsekit.errors import located
 from sparsekit.io.audio import Audio, fit_for_pcm16, write_wave_blocks
 from sparsekit.io.long_arrays import map_rows, row_blocks

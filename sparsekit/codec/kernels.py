@@ -33,7 +33,7 @@ class Kernel:
 
     @functools.cached_property
     def _compiled(self) -> Callable[..., int]:
-        from sparsekit.sparse.jit import cached_njit
+        from sparsekit.linear.jit import cached_njit
 
         for helper in self._helpers:
             _make_compilable(helper)

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from sparsekit.corpora.corpus import Corpus, Utterance, data_from, gender_of
+from sparsekit.data.datadir_checks import speaker_id
 from sparsekit.errors import SparsekitError
-from sparsekit.io.datadir_checks import speaker_id
 from sparsekit.io.labels import read_lexicon
 from sparsekit.io.streams import atomic_directory
 from sparsekit.io.text import read_lines

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from sparsekit.corpora.corpus import Corpus, Utterance, data_from
 from sparsekit.corpora.transcripts import words_of
+from sparsekit.data.datadir_checks import speaker_id
 from sparsekit.errors import SparsekitError
-from sparsekit.io.datadir_checks import speaker_id
 from sparsekit.io.spreadsheets import read_tsv
 
 _SPEAKER_CHARACTERS = 16  # of a client's 128

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from sparsekit.data.datadir import DataDir
 from sparsekit.errors import SparsekitError
-from sparsekit.io.datadir import DataDir
 from sparsekit.io.labels import Lexicon, TimedLabel, write_ctm, write_lexicon
 
 LABELS_FILE = "labels.ctm"

@@ -11,12 +11,12 @@ from sparsekit.corpora.alphabets import read_isolet, read_ti46
 from sparsekit.corpora.an4 import read_an4
 from sparsekit.corpora.common_voice import read_common_voice
 from sparsekit.corpora.corpus import Corpus
-from sparsekit.corpora.recordings import open_recording, segment_bounds
 from sparsekit.corpora.timit import read_timit
+from sparsekit.data.datadir import DataDir, format_segment
+from sparsekit.data.datadir_checks import load_data_dir
+from sparsekit.data.recordings import open_recording, segment_bounds
 from sparsekit.errors import SparsekitError, located
 from sparsekit.io.audio import Audio, PcmWave
-from sparsekit.io.datadir import DataDir, format_segment
-from sparsekit.io.datadir_checks import load_data_dir
 from sparsekit.io.made_dirs import some_of
 from sparsekit.io.streams import is_plain_file, walk_files
 from sparsekit.io.text import format_seconds

@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from sparsekit.corpora.corpus import Corpus, Utterance, data_from, gender_of
+from sparsekit.data.datadir_checks import speaker_id
 from sparsekit.errors import SparsekitError
-from sparsekit.io.datadir_checks import speaker_id
 from sparsekit.io.labels import TimedLabel, read_timit_labels
 from sparsekit.io.text import read_lines
 

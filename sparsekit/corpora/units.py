@@ -4,11 +4,11 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Iterable
 
-from sparsekit.corpora.placing import place_labels, utterance_stretches
-from sparsekit.corpora.recordings import MAX_OVERSHOOT
 from sparsekit.corpora.timit import fold_phone
+from sparsekit.data.datadir import DataDir, Segment, format_segment
+from sparsekit.data.placing import place_labels, utterance_stretches
+from sparsekit.data.recordings import MAX_OVERSHOOT
 from sparsekit.errors import SparsekitError
-from sparsekit.io.datadir import DataDir, Segment, format_segment
 from sparsekit.io.labels import TimedLabel, class_name
 
 log = logging.getLogger(__name__)

@@ -64,7 +64,7 @@ class BatchMaker:
         return Batch(*map(np.stack, (windows, channel, *supervision)))
 
     def _crop(self, steps: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
-        """Samples, targets, shares and weights of `steps` steps: speech played at a random speed, perhaps amid silence."""
+        """Samples, targets, shares and weights of `steps` steps: speech at a random speed, perhaps amid silence."""
         speed = rng.choice(_SPEEDS) if rng.random() < _SPEED_CHANCE else 1.0
         is_isolated = rng.random() < _ISOLATION_CHANCE
         wanted = int(rng.integers(max(_MIN_SPEECH_STEPS, steps // 3), steps)) if is_isolated else steps

@@ -12,8 +12,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from sparsekit.sparse.aligned import aligned_rows
-from sparsekit.sparse.jit import cached_njit
+from sparsekit.linear.aligned import aligned_rows
+from sparsekit.linear.jit import cached_njit
 
 _LANES = 16  # outputs in a strip of the weights, and sums in a vector
 _TILE_ROWS, _TILE_STRIPS = 6, 4  # their 24 vectors of sums stay in the 32 registers of AVX-512

@@ -5,7 +5,7 @@ import numpy as np
 from sparsekit.encoder.integer_product import IntegerLinear
 from sparsekit.encoder.network import DISTANCE_SLOPES, HEAD_SIZE, NUM_HEADS, Architecture
 from sparsekit.io.models import Arrays
-from sparsekit.sparse.jit import cached_njit
+from sparsekit.linear.jit import cached_njit
 
 _NORM_EPSILON = 1e-5  # as in PyTorch's layer_norm
 _LEAST_LOGIT = -30  # below the largest; less would give denormal numbers, which are slow

@@ -14,7 +14,7 @@ from sparsekit.features.torch_extra import fastest_placement
 from sparsekit.io.audio import FULL_SCALE
 from sparsekit.io.models import Arrays, read_model, write_model
 from sparsekit.io.streams import PathLike
-from sparsekit.sparse.whitening import principal_axes
+from sparsekit.linear.whitening import principal_axes
 
 KIND, VERSION = "encoder-teacher", 1
 MAX_CLIP_STEPS, MIN_CLIP_STEPS = 400, 25

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from sparsekit.errors import SparsekitError
-from sparsekit.sparse.aligned import aligned_rows
+from sparsekit.linear.aligned import aligned_rows
 
 _BLOCK_VALUES = 120_000  # of the spectra in hand; more would outgrow the cache, and fewer cost more calls
 _MAX_FACTOR = 2500  # its matrix holds the square of this

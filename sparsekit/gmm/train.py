@@ -9,7 +9,7 @@ import numpy as np
 from sparsekit.errors import SparsekitError
 from sparsekit.gmm.diag import DiagGmm
 from sparsekit.gmm.stats import Accumulator, GmmStats
-from sparsekit.gmm.threads import block_threads
+from sparsekit.linear.threads import block_threads
 
 CONSTANT_COLUMN_VARIANCE = 1e-6
 MAX_VALUE = 1e16  # a block's sum of squares must fit in float32

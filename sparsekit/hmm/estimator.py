@@ -7,9 +7,9 @@ from hmmlearn.hmm import GMMHMM
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from sparsekit.errors import SparsekitError
-from sparsekit.gmm.threads import one_thread
 from sparsekit.hmm.chain import VARIANCE_FLOOR, Chain, batched, stretch, train_chain
 from sparsekit.hmm.emissions import StateMixtures
+from sparsekit.linear.threads import one_thread
 
 
 class LeftToRightHMM(GMMHMM):

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from sparsekit.sparse.jit import cached_njit
+from sparsekit.linear.jit import cached_njit
 
 IMPOSSIBLE = -1e300  # finite, so that differences of two impossible paths are not NaN
 _NEGLIGIBLE = 30.0

@@ -1,1 +1,1 @@
-"""File formats: Kaldi tables, audio, text, data directories and models."""
+"""File formats: Kaldi tables, audio, text, labels and models."""

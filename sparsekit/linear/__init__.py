@@ -1,1 +1,1 @@
-"""Linear methods that several tasks share."""
+"""Dense numerical foundations: whitening, LDA, NAP, optimisers, threads and compiling."""

@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from sparsekit.gmm.threads import one_thread
+from sparsekit.linear.threads import one_thread
 from sparsekit.sparse.dictionaries import ORTHONORMAL, encode, learn
 from sparsekit.sparse.orthonormal import check_coding
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from sparsekit.sparse.jit import cached_njit
+from sparsekit.linear.jit import cached_njit
 from sparsekit.sparse.orthonormal import complete_basis
 from sparsekit.sparse.spherical import unit_rows
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sparsekit.sparse.jit import cached_njit
+from sparsekit.linear.jit import cached_njit
 from sparsekit.sparse.omp import omp
 from sparsekit.sparse.spherical import unit_rows
 

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numba
 import numpy as np
 
-from sparsekit.sparse.aligned import aligned_rows
-from sparsekit.sparse.jit import cached_njit
+from sparsekit.linear.aligned import aligned_rows
+from sparsekit.linear.jit import cached_njit
 from sparsekit.sparse.orthonormal import check_coding
 
 _EPSILON = float(np.finfo(np.float64).eps)

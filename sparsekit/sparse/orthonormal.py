@@ -3,7 +3,7 @@
 import numpy as np
 
 from sparsekit.errors import SparsekitError
-from sparsekit.sparse.whitening import principal_axes
+from sparsekit.linear.whitening import principal_axes
 
 _BLOCK_FRAMES = 256
 _NULL_VARIANCE = 1e-12  # as a share of the largest

@@ -4,8 +4,8 @@ import logging
 from collections import defaultdict
 from typing import NamedTuple
 
+from sparsekit.data.datadir import DataDir
 from sparsekit.errors import SparsekitError
-from sparsekit.io.datadir import DataDir
 from sparsekit.io.trials import Pair
 
 log = logging.getLogger(__name__)

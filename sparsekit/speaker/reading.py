@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from sparsekit.corpora.recordings import mono_blocks, open_recording, read_utterances, recording_channel
+from sparsekit.data.datadir import DataDir, Segment
+from sparsekit.data.recordings import mono_blocks, open_recording, read_utterances, recording_channel
 from sparsekit.errors import located
 from sparsekit.io.blocks import regroup
-from sparsekit.io.datadir import DataDir, Segment
 from sparsekit.speaker.front_ends import SAMPLE_RATE, Features, compute_features
 from sparsekit.speaker.systems import System
 

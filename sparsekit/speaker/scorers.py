@@ -9,8 +9,8 @@ from sparsekit.gmm.adapt import RELEVANCE, TopScorer, map_offsets, supervector
 from sparsekit.gmm.diag import DiagGmm
 from sparsekit.gmm.stats import accumulate
 from sparsekit.io.long_arrays import Rows
+from sparsekit.linear.nuisance import nap_basis, suppress, wccn_basis
 from sparsekit.sparse.spherical import unit_rows
-from sparsekit.speaker.nuisance import nap_basis, suppress, wccn_basis
 
 Descriptions = Sequence[np.ndarray]
 Matcher = Callable[[Descriptions], np.ndarray]

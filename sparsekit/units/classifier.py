@@ -10,11 +10,11 @@ import numpy as np
 from sparsekit.errors import SparsekitError, located
 from sparsekit.io.models import Arrays, nest, read_model, write_model
 from sparsekit.io.streams import PathLike
-from sparsekit.sparse.optimisers import softmax
+from sparsekit.linear.optimisers import softmax
 from sparsekit.units.data import Units, units_of_waveforms
-from sparsekit.units.registry import components
 from sparsekit.units.settings import Settings
-from sparsekit.units.system import DICTIONARY_STEP, TRAINING_STEP, Model, System, part_rng
+from sparsekit.units.systems.base import DICTIONARY_STEP, TRAINING_STEP, Model, System, part_rng
+from sparsekit.units.systems.registry import components
 
 KIND, VERSION = "unit-classifier", 1
 CALIBRATION_FOLDS = 4

@@ -4,9 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from sparsekit.corpora.recordings import mono_samples, open_recording
+from sparsekit.data.datadir import DataDir
+from sparsekit.data.recordings import mono_samples, open_recording
 from sparsekit.errors import SparsekitError, located
-from sparsekit.io.datadir import DataDir
 from sparsekit.io.long_arrays import Rows
 from sparsekit.units.data import Load, Units
 

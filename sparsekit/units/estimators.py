@@ -16,8 +16,8 @@ from sparsekit.errors import SparsekitError
 from sparsekit.io.streams import PathLike
 from sparsekit.units.classifier import Classifier, learn_dictionaries
 from sparsekit.units.data import Units, class_numbers, units_of_waveforms, waveform_batches
-from sparsekit.units.pooled import Pooled
 from sparsekit.units.settings import Settings
+from sparsekit.units.systems.pooled.system import Pooled
 
 
 def _seed(random_state: Any) -> int:

@@ -19,7 +19,7 @@ from sparsekit.units.archives import StoredFeatures
 from sparsekit.units.data import Units
 from sparsekit.units.dataset import Dataset
 from sparsekit.units.plan import CONDITIONS, Plan
-from sparsekit.units.system import DICTIONARY_STEP, TRAINING_STEP, Model, Parts, part_rng
+from sparsekit.units.systems.base import DICTIONARY_STEP, TRAINING_STEP, Model, Parts, part_rng
 
 log = logging.getLogger(__name__)
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from sparsekit.data.datadir import Segment, parse_segment
 from sparsekit.errors import SparsekitError
-from sparsekit.io.datadir import Segment, parse_segment
 from sparsekit.io.long_arrays import Rows
 from sparsekit.io.objects import read_features
 from sparsekit.io.tables import RandomAccessTable

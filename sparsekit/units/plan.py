@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from sparsekit.choices import expand_all
 from sparsekit.errors import SparsekitError
-from sparsekit.units.registry import BASELINE, BEST, SYSTEMS, Maker, components, outside_systems
 from sparsekit.units.settings import Settings
 from sparsekit.units.streams import Stream
-from sparsekit.units.system import System
+from sparsekit.units.systems.base import System
+from sparsekit.units.systems.registry import BASELINE, BEST, SYSTEMS, Maker, components, outside_systems
 
 
 class Condition(NamedTuple):

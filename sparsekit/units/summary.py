@@ -13,7 +13,7 @@ from sparsekit.report.results import Result, format_table, publish
 from sparsekit.report.unit_plots import accuracy_bars, atom_gallery, frames_and_codes
 from sparsekit.units import paper
 from sparsekit.units.experiment import Experiment
-from sparsekit.units.registry import BASELINE
+from sparsekit.units.systems.registry import BASELINE
 
 _MAX_GRID_CLASSES = 200
 

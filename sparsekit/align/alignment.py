@@ -6,17 +6,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sparsekit.corpora.digital_silence import sounding_spans
+from sparsekit.align.digital_silence import sounding_spans
+from sparsekit.align.monophones import Monophones
 from sparsekit.corpora.hindi import consonant_vowel_units
-from sparsekit.corpora.monophones import Monophones
-from sparsekit.corpora.recordings import read_utterances
 from sparsekit.corpora.transcripts import plain_spelling, spoken_words
+from sparsekit.data.datadir import DataDir
+from sparsekit.data.recordings import read_utterances
 from sparsekit.errors import SparsekitError
 from sparsekit.features.frontends import Mfcc
 from sparsekit.features.resample import join_blocks
 from sparsekit.features.transforms import add_deltas, subtract_mean
 from sparsekit.hmm.aligner import AlignedPhone, Graph, train_monophones
-from sparsekit.io.datadir import DataDir
 from sparsekit.io.labels import Lexicon, TimedLabel
 
 log = logging.getLogger(__name__)

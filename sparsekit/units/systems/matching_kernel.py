@@ -9,7 +9,7 @@ from sparsekit.hmm.chain import Chain, batched, train_chain
 from sparsekit.io.models import Arrays
 from sparsekit.units.data import Units
 from sparsekit.units.streams import Stream, mfcc_stream
-from sparsekit.units.system import Model, Parts, System
+from sparsekit.units.systems.base import Model, Parts, System
 
 log = logging.getLogger(__name__)
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from sparsekit.corpora.recordings import open_recording, read_utterances
+from sparsekit.data.datadir import DataDir
+from sparsekit.data.recordings import open_recording, read_utterances
 from sparsekit.errors import located
 from sparsekit.features.frontends import FrontEnd
-from sparsekit.io.datadir import DataDir
 from sparsekit.io.long_arrays import Rows
 
 

@@ -8,7 +8,7 @@ from sparsekit.hmm.chain import Chain, batched, train_chain
 from sparsekit.io.models import Arrays
 from sparsekit.units.data import Units
 from sparsekit.units.streams import Stream
-from sparsekit.units.system import Model, Parts, System
+from sparsekit.units.systems.base import Model, Parts, System
 
 _MOST_EVIDENCE = 20.0
 _SCORING_SECONDS = 100  # of speech coded at a time, which bounds memory

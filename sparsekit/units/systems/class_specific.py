@@ -10,9 +10,9 @@ from sparsekit.io.models import Arrays
 from sparsekit.sparse.dictionaries import encode, learn
 from sparsekit.sparse.orthonormal import check_coding
 from sparsekit.units.data import Units, split_like
-from sparsekit.units.hmm_systems import HmmSystem
 from sparsekit.units.streams import Stream, mfcc_stream, raw_stream
-from sparsekit.units.system import Parts, Picture
+from sparsekit.units.systems.base import Parts, Picture
+from sparsekit.units.systems.hmm_systems import HmmSystem
 
 MIN_CLUSTER_FRAMES = 2  # a cluster with fewer clear frames gets no dictionary, and its frames go to the others
 _SHARED_SECONDS = 1000

@@ -4,8 +4,8 @@ import logging
 
 import numpy as np
 
+from sparsekit.data.datadir import DataDir
 from sparsekit.errors import SparsekitError
-from sparsekit.io.datadir import DataDir
 
 log = logging.getLogger(__name__)
 

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from sparsekit.errors import SparsekitError
-from sparsekit.features.patches import SCALES
 from sparsekit.io.long_arrays import take_rows
 from sparsekit.io.models import Arrays
 from sparsekit.linear.lda import lda_statistics, solve_lda
-from sparsekit.sparse.two_layer import pool
 from sparsekit.units.data import Units
-from sparsekit.units.pooled import SHARD_SECONDS
-from sparsekit.units.refinement import unit_vectors
 from sparsekit.units.streams import Stream
-from sparsekit.units.system import Model, Parts, System
+from sparsekit.units.systems.base import Model, Parts, System
+from sparsekit.units.systems.pooled.patches import SCALES
+from sparsekit.units.systems.pooled.refinement import unit_vectors
+from sparsekit.units.systems.pooled.system import SHARD_SECONDS
+from sparsekit.units.systems.pooled.two_layer import pool
 
 MAX_VALUES = 2048  # a frame; the LDA's matrix has 25 times the square of this
 _SHRINKAGE = 0.3

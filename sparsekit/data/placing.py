@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from sparsekit.corpora.recordings import file_and_channel, open_recording
+from sparsekit.data.datadir import DataDir, Segment
+from sparsekit.data.recordings import file_and_channel, open_recording
 from sparsekit.errors import SparsekitError, located
-from sparsekit.io.datadir import DataDir, Segment
 from sparsekit.io.labels import TimedLabel
 
 log = logging.getLogger(__name__)

@@ -4,17 +4,17 @@ from collections.abc import Callable, Mapping
 from functools import partial
 
 from sparsekit.errors import SparsekitError
-from sparsekit.units.augmented_baseline import AugmentedBaseline
-from sparsekit.units.class_specific import ClassSpecific
-from sparsekit.units.exemplars import Exemplars
-from sparsekit.units.hmm_systems import Baseline
-from sparsekit.units.matching_kernel import MatchingKernel
-from sparsekit.units.plain_pooling import PlainPooling
-from sparsekit.units.pooled import Pooled
 from sparsekit.units.settings import Settings
-from sparsekit.units.spectro_temporal import SpectroTemporal
 from sparsekit.units.streams import PLP, mfcc_stream, outside_stream
-from sparsekit.units.system import Fusion, System
+from sparsekit.units.systems.augmented_baseline import AugmentedBaseline
+from sparsekit.units.systems.base import Fusion, System
+from sparsekit.units.systems.class_specific import ClassSpecific
+from sparsekit.units.systems.exemplars import Exemplars
+from sparsekit.units.systems.hmm_systems import Baseline
+from sparsekit.units.systems.matching_kernel import MatchingKernel
+from sparsekit.units.systems.plain_pooling import PlainPooling
+from sparsekit.units.systems.pooled.system import Pooled
+from sparsekit.units.systems.spectro_temporal import SpectroTemporal
 
 Maker = Callable[[Settings], System | Fusion]
 

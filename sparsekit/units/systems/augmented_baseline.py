@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from sparsekit.features.patches import SCALES, draw_distortion, jittered
 from sparsekit.units.data import Units
-from sparsekit.units.hmm_systems import Baseline
 from sparsekit.units.streams import Stream
+from sparsekit.units.systems.hmm_systems import Baseline
+from sparsekit.units.systems.pooled.patches import SCALES, draw_distortion, jittered
 
 WARPS = (0.9, 0.95, 1.05, 1.1)
 

@@ -7,15 +7,15 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from sparsekit.errors import SparsekitError
-from sparsekit.features.patches import SCALES, Patches, Scale, Spectra, cut_patches, level_and_shape
 from sparsekit.io.models import Arrays, nest
 from sparsekit.linear.lda import lda_statistics, solve_lda
-from sparsekit.sparse.two_layer import TwoLayerCoder, partial_whitener, pool
 from sparsekit.units.data import Units
-from sparsekit.units.refinement import BATCH_UNITS, refine, unit_vectors
-from sparsekit.units.spectra import spectra_around
 from sparsekit.units.streams import Stream, mel_energy_stream
-from sparsekit.units.system import Model, Parts, Picture, System
+from sparsekit.units.systems.base import Model, Parts, Picture, System
+from sparsekit.units.systems.pooled.patches import SCALES, Patches, Scale, Spectra, cut_patches, level_and_shape
+from sparsekit.units.systems.pooled.refinement import BATCH_UNITS, refine, unit_vectors
+from sparsekit.units.systems.pooled.spectra import spectra_around
+from sparsekit.units.systems.pooled.two_layer import TwoLayerCoder, partial_whitener, pool
 
 SHARD_SECONDS = 1000
 LDA_COPIES, LDA_VECTORS = 4, 40_000  # distorted copies of each unit: fewer once they come to this many vectors

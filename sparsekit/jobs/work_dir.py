@@ -17,8 +17,8 @@ from sparsekit.errors import SparsekitError
 from sparsekit.io import made_dirs
 from sparsekit.io.guard import is_signed
 from sparsekit.io.made_dirs import MARK, UNLISTED_NAMES, all_files, checksum, some_of
-from sparsekit.io.stamps import stamped_files
 from sparsekit.io.text import write_lines
+from sparsekit.jobs.stamps import stamped_files
 
 log = logging.getLogger(__name__)
 

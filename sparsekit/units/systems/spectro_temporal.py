@@ -4,12 +4,12 @@ import numpy as np
 
 from sparsekit.features.transforms import splice
 from sparsekit.io.models import Arrays
+from sparsekit.linear.whitening import Whitening, fit_whitening
 from sparsekit.sparse.lasso import lasso_codes, learn_lasso_dictionary
-from sparsekit.sparse.whitening import Whitening, fit_whitening
 from sparsekit.units.data import Units, split_like
-from sparsekit.units.hmm_systems import HmmSystem
 from sparsekit.units.streams import Stream, log_mel_stream
-from sparsekit.units.system import Parts
+from sparsekit.units.systems.base import Parts
+from sparsekit.units.systems.hmm_systems import HmmSystem
 
 BANDS, CONTEXT = 21, range(-10, 11)
 WHITENED, ATOMS, DENSITY = 128, 256, 0.15

@@ -5,9 +5,9 @@ import os
 from collections import Counter
 from collections.abc import Hashable
 
-from sparsekit.corpora.recordings import file_and_channel
+from sparsekit.data.datadir import DataDir
+from sparsekit.data.recordings import file_and_channel
 from sparsekit.errors import SparsekitError
-from sparsekit.io.datadir import DataDir
 from sparsekit.io.streams import open_file
 
 _HEAD_BYTES = 1 << 16

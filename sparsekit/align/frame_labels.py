@@ -9,10 +9,10 @@ import numpy as np
 
 from sparsekit.corpora.layouts import measure_audio
 from sparsekit.corpora.units import cut_units
+from sparsekit.data.datadir import DataDir
 from sparsekit.errors import SparsekitError
 from sparsekit.features.frame_labels import label_frames
 from sparsekit.features.framing import Framing
-from sparsekit.io.datadir import DataDir
 from sparsekit.io.labels import read_ctm
 from sparsekit.io.objects import read_vector
 from sparsekit.io.specifiers import is_table

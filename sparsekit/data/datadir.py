@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from sparsekit.data.annotations import Annotations
 from sparsekit.errors import SparsekitError
-from sparsekit.io.annotations import Annotations
 from sparsekit.io.guard import guarded_by
 from sparsekit.io.made_dirs import StoredAudio, plan_replacement, replace_files, write_mark
 from sparsekit.io.streams import PathLike, atomic_directory, atomic_file, files_named, note_script, partial_beside
@@ -82,7 +82,7 @@ class DataDir:
 
     @classmethod
     def read(cls, path: PathLike, *, without: Iterable[str] = ()) -> Self:
-        """Read without judging; `sparsekit.io.datadir_checks.load_data_dir` also checks."""
+        """Read without judging; `sparsekit.data.datadir_checks.load_data_dir` also checks."""
         tables, unread = {}, {"spk2utt", *without}
         for file in (file for file in table_paths(path) if file.name not in unread):
             try:

@@ -7,9 +7,9 @@ from sparsekit.sparse.omp import omp
 from sparsekit.sparse.orthonormal import check_coding
 from sparsekit.sparse.spherical import unit_rows
 from sparsekit.units.data import Units, split_like
-from sparsekit.units.hmm_systems import HmmSystem
 from sparsekit.units.streams import Stream, mfcc_stream
-from sparsekit.units.system import Parts
+from sparsekit.units.systems.base import Parts
+from sparsekit.units.systems.hmm_systems import HmmSystem
 
 POOL_SECONDS = 1000  # 100,000 frames
 _BLOCK_FRAMES = 128

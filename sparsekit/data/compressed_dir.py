@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import BinaryIO
 
 from sparsekit.codec.stream import stored_ratio
-from sparsekit.corpora.decode_pipe import decode_pipe
+from sparsekit.data.datadir import DataDir, replace_data_dir
+from sparsekit.data.decode_pipe import decode_pipe
 from sparsekit.errors import SparsekitError
 from sparsekit.io.compressed_audio import CompressedAudio
-from sparsekit.io.datadir import DataDir, replace_data_dir
 from sparsekit.io.made_dirs import StoredAudio
 from sparsekit.io.streams import PathLike
 from sparsekit.io.text import read_map

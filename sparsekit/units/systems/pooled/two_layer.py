@@ -9,9 +9,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from sparsekit.sparse.jit import cached_njit
+from sparsekit.linear.jit import cached_njit
+from sparsekit.linear.whitening import principal_axes
 from sparsekit.sparse.spherical import spherical_kmeans, unit_rows
-from sparsekit.sparse.whitening import principal_axes
 
 WHITENED, FIRST_ATOMS, SECOND_ATOMS = 40, 64, 256
 _WHITENING = 0.3  # exponent on the variances; full whitening (0.5) lifts too much noise

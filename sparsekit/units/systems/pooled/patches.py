@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparsekit.sparse.jit import cached_njit
+from sparsekit.linear.jit import cached_njit
 
 PARTS = 3  # pooling windows inside a unit; one more sits on each edge
 WINDOWS = PARTS + 2

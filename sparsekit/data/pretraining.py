@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from sparsekit.corpora.recordings import read_utterances
+from sparsekit.data.datadir import DataDir
+from sparsekit.data.recordings import read_utterances
 from sparsekit.encoder.inputs import RATE
 from sparsekit.encoder.teacher import speech_clips
 from sparsekit.features.resample import join_blocks
-from sparsekit.io.datadir import DataDir
 
 SHARD_UTTERANCES = 250
 

@@ -4,9 +4,9 @@ import itertools
 
 import numpy as np
 
-from sparsekit.features.patches import REACH, ROOT, Scale, Spectra, normalising_gains
 from sparsekit.units.data import Units
 from sparsekit.units.streams import Stream
+from sparsekit.units.systems.pooled.patches import REACH, ROOT, Scale, Spectra, normalising_gains
 
 
 def spectra_around(units: Units, stream: Stream, scale: Scale, usual_shape: np.ndarray) -> Spectra:

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from sparsekit.data.datadir import KALDI_TABLES, OWN_TABLES, DataDir, table_paths
 from sparsekit.errors import SparsekitError
-from sparsekit.io.datadir import KALDI_TABLES, OWN_TABLES, DataDir, table_paths
 from sparsekit.io.streams import PathLike, file_of, split_offset, words_of
 from sparsekit.io.text import parse_number, read_lines, read_map, split_key
 

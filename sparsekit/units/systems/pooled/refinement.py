@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sparsekit.features.patches import WINDOWS, Patches
 from sparsekit.io.models import Arrays
-from sparsekit.sparse.optimisers import Adam, Muon, softmax
-from sparsekit.sparse.two_layer import TwoLayerCoder
+from sparsekit.linear.optimisers import Adam, Muon, softmax
+from sparsekit.units.systems.pooled.patches import WINDOWS, Patches
+from sparsekit.units.systems.pooled.two_layer import TwoLayerCoder
 
 BATCH_UNITS = 32
 EPOCHS, LEAST_UPDATES = 25, 300

@@ -1,0 +1,1 @@
+"""Forced alignment, and the frame labels that come from it."""

@@ -1,0 +1,1 @@
+"""Kaldi data directories: checks, audio, splits, and compressed and derived directories."""

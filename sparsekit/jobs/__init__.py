@@ -1,0 +1,1 @@
+"""Running recipes: launchers, stamps of finished stages, and locks."""

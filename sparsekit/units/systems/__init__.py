@@ -1,0 +1,1 @@
+"""The unit classifiers, one module or package each."""

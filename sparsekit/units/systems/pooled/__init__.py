@@ -1,0 +1,1 @@
+"""The `pooled` system, which needs no pretraining."""
