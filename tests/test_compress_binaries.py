@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from sparsekit.data.decode_pipe import decode_pipe, decoded_file
+from sparsekit.data.decode_pipe import DecodePipe, parse_pipe
 from sparsekit.data.recordings import open_recording
 from sparsekit.io.audio import open_audio
 from sparsekit.io.tables import read_table
@@ -73,13 +73,14 @@ def test_our_own_readers_skip_the_pipe_and_get_the_same_samples(sparsekit, data,
 
 
 def test_only_a_plain_decode_pipe_is_skipped():
-    assert decoded_file(decode_pipe("/a b/sparsekit", "/it's é/audio.ark:4")) == "/it's é/audio.ark:4"
+    pipe = DecodePipe("/a b/sparsekit", "/it's é/audio.ark:4", "0123abcd")
+    assert parse_pipe(str(pipe)) == pipe
     for value in (
         "sparsekit decompress-audio a.drt - | sox - -t wav - vol 2 |",
         "sparsekit decompress-audio $HOME/a.drt - |",
         "other decompress-audio a.drt - |",
     ):
-        assert decoded_file(value) is None
+        assert parse_pipe(value) is None
 
 
 def test_no_target_that_holds_audio_is_replaced(sparsekit, data, tmp_path):

@@ -93,7 +93,8 @@ def test_nonsense_under_a_valid_checksum_gives_a_clear_error_or_the_declared_sha
         (3, 60000, "60000 channels"),
         (4, 0, "0 Hz"),
         (5, 1 << 60, "samples but holds 700"),
-        (6, 1 << 60, "cut short"),
+        (6, 9000, "cut short"),
+        (6, 1 << 60, "bytes for 700 samples"),
     ],
 )
 def test_absurd_headers_are_refused_by_name(field, value, message):

@@ -8,7 +8,7 @@ import numpy as np
 
 from sparsekit.cli._options import Args, Parser
 from sparsekit.cli._streaming import progress
-from sparsekit.data.recordings import open_recording, read_waves
+from sparsekit.data.recordings import open_recording, read_waves, recording_opener
 from sparsekit.errors import SparsekitError, located
 from sparsekit.io.audio import Audio, read_wave
 from sparsekit.io.objects import write_word
@@ -57,7 +57,7 @@ def _pairs(references: str, others: str) -> Iterator[tuple[str, Audio, Audio]]:
     if not is_table(references) and not is_table(others):
         yield "recording", open_recording(references), open_recording(others)
         return
-    table = RandomAccessTable(others, read_wave, load=open_recording)
+    table = RandomAccessTable(others, read_wave, load=recording_opener(others))
     for key, reference in read_waves(references):
         yield key, reference, table[key]
     table.finish()

@@ -1,6 +1,7 @@
 """Sort a data directory and keep the utterances that are complete. The old files go under .backup/.
 
 An utterance goes if segments, wav.scp, text, feats.scp, cmvn.scp or utt2lang lacks it, or its length is not positive.
+After a compressed directory was moved or copied, also to another machine, this mends its paths for Kaldi.
 
 e.g.: sparsekit fix-data-dir data/train
 """
@@ -10,11 +11,14 @@ import shutil
 from pathlib import Path
 
 from sparsekit.cli._options import Args, Parser
+from sparsekit.data import datadir_checks as checks
 from sparsekit.data.annotations import renamed
+from sparsekit.data.compressed_checks import mend_pipes, own_index
 from sparsekit.data.datadir import KALDI_TABLES, DataDir, table_paths, write_annotations
-from sparsekit.io import datadir_checks as checks
+from sparsekit.data.moved_archives import INDEX
 from sparsekit.io.guard import guarded_by
 from sparsekit.io.made_dirs import new_backup
+from sparsekit.io.text import read_map, write_map
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +34,7 @@ def run(args: Args) -> None:
     causes = checks.causes_to_drop(data)
     for key in sorted(causes):
         log.warning("%s: %s; dropped", key, causes[key])
-    fixed = checks.without_utterances(data, causes)
+    fixed = mend_pipes(checks.without_utterances(data, causes))
     old = data.annotations.contents(data.tables) if data.annotations else {}
     new = fixed.annotations.contents(fixed.tables) if fixed.annotations else {}
     if args.prefix_speakers:
@@ -46,6 +50,11 @@ def run(args: Args) -> None:
     changed = (name for name, table in fixed.tables.items() if name in KALDI_TABLES or table != data.tables[name])
     fixed.write_tables(folder, changed)
     write_annotations(folder, new)
+    # Last, since the old index is how we know that the old pipes mean this directory's archive.
+    if (index := own_index(folder)) and index != read_map(folder / INDEX):
+        shutil.copyfile(folder / INDEX, backup / INDEX)
+        write_map(folder / INDEX, index)
+        log.info("wav.scp and %s now name the archive in %s", INDEX, folder.resolve())
     for name in sorted(data.tables.keys() - fixed.tables.keys()):
         (folder / name).unlink()
         log.warning("%s: has gaps; removed", name)

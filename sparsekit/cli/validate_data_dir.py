@@ -1,6 +1,7 @@
 """Check that Kaldi will accept a data directory.
 
 It warns where it accepts more than Kaldi's validate_data_dir.sh, and of audio or archives that are gone.
+A compressed directory fails if it was moved and not mended since; verify-audio checks the audio itself.
 
 e.g.: sparsekit validate-data-dir --no-feats data/train
 """
@@ -8,9 +9,10 @@ e.g.: sparsekit validate-data-dir --no-feats data/train
 import logging
 
 from sparsekit.cli._options import Args, Parser
+from sparsekit.data import datadir_checks as checks
+from sparsekit.data.compressed_checks import check_pipes
 from sparsekit.data.datadir import KALDI_TABLES, DataDir
 from sparsekit.errors import SparsekitError
-from sparsekit.io import datadir_checks as checks
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +40,7 @@ def run(args: Args) -> None:
         if file not in data.tables and not getattr(args, f"no_{option}"):
             raise SparsekitError(f"{args.data_dir}: has no {file}; add it, or pass --no-{option}")
     doubts = [f"{found}; sparsekit accepts that, but Kaldi's validator does not" for found in checks.beyond_kaldi(data)]
+    doubts += check_pipes(data)
     doubts += [f"{found}; restore the files, or mend the paths" for found in checks.lost_files(data)]
     for doubt in doubts:
         log.warning("%s", doubt)

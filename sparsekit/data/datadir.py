@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from sparsekit.data.annotations import Annotations
+from sparsekit.data.moved_archives import ArchiveFinder
 from sparsekit.errors import SparsekitError
 from sparsekit.io.guard import guarded_by
 from sparsekit.io.made_dirs import StoredAudio, plan_replacement, replace_files, write_mark
@@ -82,7 +83,10 @@ class DataDir:
 
     @classmethod
     def read(cls, path: PathLike, *, without: Iterable[str] = ()) -> Self:
-        """Read without judging; `sparsekit.data.datadir_checks.load_data_dir` also checks."""
+        """Read without judging; `sparsekit.data.datadir_checks.load_data_dir` also checks.
+
+        If compressed audio has moved with the directory, `wav.scp` is read as naming its present place.
+        """
         tables, unread = {}, {"spk2utt", *without}
         for file in (file for file in table_paths(path) if file.name not in unread):
             try:
@@ -94,6 +98,9 @@ class DataDir:
                     raise
                 log.warning("%s; until then that file is passed over", error)
         note_script(Path(path, "wav.scp"))
+        if "wav.scp" in tables:
+            finder = ArchiveFinder(path)
+            tables["wav.scp"] = {key: finder(value) for key, value in tables["wav.scp"].items()}
         for name in tables.keys() - _VERBATIM_TABLES:
             tables[name] = {key: " ".join(value.split()) for key, value in tables[name].items()}
         if "spk2gender" in tables:

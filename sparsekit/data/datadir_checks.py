@@ -39,7 +39,7 @@ _KALDI_VALUES: dict[str, tuple[Callable[[str], object], str]] = {
 }
 
 
-def _mend(path: PathLike, option: str = "") -> str:
+def fix_hint(path: PathLike, option: str = "") -> str:
     return f"run: sparsekit fix-data-dir {option}{shlex.quote(str(path))}"
 
 
@@ -61,10 +61,12 @@ def check_content(data: DataDir, complete: Iterable[str], *, speaker_order: bool
         kind, table = data.key_kind(name), data.tables[name]
         if missing := expected[kind] - table.keys():
             raise SparsekitError(
-                f"{path}/{name}: lacks {min(missing)} ({len(missing)} in all); add it or {_mend(path)}"
+                f"{path}/{name}: lacks {min(missing)} ({len(missing)} in all); add it or {fix_hint(path)}"
             )
         if name in KALDI_TABLES and (extra := table.keys() - expected[kind]):
-            raise SparsekitError(f"{path}/{name}: {min(extra)} is no {kind} here ({len(extra)} in all); {_mend(path)}")
+            raise SparsekitError(
+                f"{path}/{name}: {min(extra)} is no {kind} here ({len(extra)} in all); {fix_hint(path)}"
+            )
     if speaker_order:
         check_speaker_order(data)
 
@@ -82,7 +84,7 @@ def _check_values(data: DataDir) -> None:
             if name == "spk2gender" and value not in ("m", "f"):
                 raise SparsekitError(f"{place}: the gender is '{value}'; write m or f, or remove the file")
             if name in _LENGTHS and parse_number(value, place) <= 0:
-                raise SparsekitError(f"{place}: is {value}, but must be positive; {_mend(data.path)}")
+                raise SparsekitError(f"{place}: is {value}, but must be positive; {fix_hint(data.path)}")
             if name == "wav.scp" and value.startswith("~"):
                 raise SparsekitError(f"{place}: starts with '~', which is not expanded; write the full path")
     data.segments  # noqa: B018 (parsing is the check)
@@ -95,7 +97,7 @@ def check_speaker_order(data: DataDir) -> None:
             raise SparsekitError(
                 f"{data.path}/utt2spk: '{' '.join(first)}' and '{' '.join(second)}' sort one way by utterance and the "
                 "other by speaker, so utterance ids need their speaker as a prefix; "
-                + _mend(data.path, "--prefix-speakers ")
+                + fix_hint(data.path, "--prefix-speakers ")
             )
 
 
@@ -123,14 +125,16 @@ def check_kaldi_form(path: PathLike, data: DataDir, *, non_print: bool = False) 
             "lacks its last line end": not raw.endswith(b"\n"),
         }
         for fault in itertools.compress(faults, faults.values()):
-            raise SparsekitError(f"{file}: {fault}; {_mend(path)}")
+            raise SparsekitError(f"{file}: {fault}; {fix_hint(path)}")
         keys = ((place, split_key(line)[0]) for place, line in read_lines(file))
         for (_, earlier), (place, key) in itertools.pairwise(keys):
             if key <= earlier:
-                raise SparsekitError(f"{place}: {key} after {earlier} is repeated or not in byte order; {_mend(path)}")
+                raise SparsekitError(
+                    f"{place}: {key} after {earlier} is repeated or not in byte order; {fix_hint(path)}"
+                )
     spk2utt = Path(path, "spk2utt")
     if not spk2utt.is_file() or {key: value.split() for key, value in read_map(spk2utt).items()} != data.spk2utt:
-        raise SparsekitError(f"{spk2utt}: is missing or does not match utt2spk; {_mend(path)}")
+        raise SparsekitError(f"{spk2utt}: is missing or does not match utt2spk; {fix_hint(path)}")
     if "text" in data.tables:
         for place, line in read_lines(Path(path, "text")):
             _check_transcript(place, line, non_print)
@@ -145,7 +149,7 @@ def check_kaldi_sorting(path: PathLike) -> None:
     rests = ((place, line[len(split_key(line)[0]) :]) for place, line in read_lines(Path(path, "utt2spk")))
     for (_, earlier), (place, rest) in itertools.pairwise(rests):
         if rest < earlier:
-            raise SparsekitError(f"{place}: is spaced unlike the line before it; {_mend(path)}")
+            raise SparsekitError(f"{place}: is spaced unlike the line before it; {fix_hint(path)}")
 
 
 def _check_transcript(place: str, line: str, non_print: bool) -> None:

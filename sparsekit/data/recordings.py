@@ -4,19 +4,20 @@ import functools
 import itertools
 import logging
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
 from sparsekit.data.datadir import DataDir, Segment
-from sparsekit.data.decode_pipe import decoded_file
+from sparsekit.data.decode_pipe import is_compressed, parse_pipe, read_stored
+from sparsekit.data.moved_archives import ArchiveFinder
 from sparsekit.errors import SparsekitError, located
 from sparsekit.features.resample import resample_blocks
 from sparsekit.io.audio import BLOCK_SAMPLES, FULL_SCALE, Audio, PcmWave, open_audio, read_wave
 from sparsekit.io.labels import channel_number
 from sparsekit.io.long_arrays import MOST_HELD_VALUES, Rows, lazily
 from sparsekit.io.spool import gather
-from sparsekit.io.tables import read_object, read_table
+from sparsekit.io.tables import read_table
 
 log = logging.getLogger(__name__)
 
@@ -27,19 +28,24 @@ _SILENT_RATIO, _SILENT_RATIO_IF_NAMED = 100, 1000
 
 def open_recording(rxfilename: str) -> Audio:
     """Open a `wav.scp` value, or a `.drt` file. Our own decode pipe is run in this process, to save its start-up."""
-    compressed = rxfilename if rxfilename.endswith(".drt") else decoded_file(rxfilename)
-    if compressed is None:
+    if not is_compressed(rxfilename):
         return open_audio(rxfilename)
-    from sparsekit.codec.stream import read_decoded
+    from sparsekit.codec.stream import DecodedAudio
 
-    audio = read_object(compressed, read_decoded)
-    audio.name = compressed
+    audio = DecodedAudio(read_stored(rxfilename))
+    audio.name = pipe.place if (pipe := parse_pipe(rxfilename)) else rxfilename
     return audio
+
+
+def recording_opener(rspecifier: str) -> Callable[[str], Audio]:
+    """`open_recording` for the values of one wave table, which may have moved together with its compressed audio."""
+    finder = ArchiveFinder.for_table(rspecifier)
+    return lambda value: open_recording(finder(value))
 
 
 def read_waves(rspecifier: str) -> Iterator[tuple[str, Audio]]:
     """Stream a `wav.scp` or a wave archive."""
-    for key, audio in read_table(rspecifier, read_wave, load=open_recording):
+    for key, audio in read_table(rspecifier, read_wave, load=recording_opener(rspecifier)):
         audio.name = key
         yield key, audio
 

@@ -18,14 +18,20 @@ from sparsekit.io import audio_lengths
 from sparsekit.io.blocks import regroup
 from sparsekit.io.long_arrays import MOST_HELD_VALUES
 from sparsekit.io.streams import is_plain_file, open_file, open_input, read_exactly
+from sparsekit.io.wave_header import MAX_RATE, MIN_RATE, SAMPLE_BYTES, wave_header
 
 log = logging.getLogger(__name__)
 
 FULL_SCALE = 32768.0
 BLOCK_SAMPLES = 1 << 20
-MIN_RATE, MAX_RATE = 1_000, 768_000
 _SPOOL_BYTES = 1 << 25
 _WIDE_SUBTYPES = ("PCM_24", "PCM_32", "FLOAT", "DOUBLE", "ALAC_20", "ALAC_24", "ALAC_32")
+_SAMPLE_FORMATS = {  # of libsndfile's subtypes; all others fit 16 bits
+    **dict.fromkeys(("PCM_24", "ALAC_20", "ALAC_24", "DWVW_24"), "int24"),
+    **dict.fromkeys(("PCM_32", "ALAC_32"), "int32"),
+    **dict.fromkeys(("FLOAT", "VORBIS", "OPUS"), "float32"),
+    "DOUBLE": "float64",
+}
 _UNKNOWN_LENGTH = (1 << 63) - 1  # libsndfile's SF_COUNT_MAX
 # sox estimates the length of an MP3 that it converts to a pipe, and may be a frame or so out.
 _ESTIMATE_SECONDS, _ESTIMATE_SHARE = 0.08, 0.01
@@ -36,6 +42,7 @@ class Audio:
     """An open recording, read in blocks of shape (samples, channels). `length` counts the samples of one channel.
 
     `name` is its key or file, for warnings. `is_wide` says that it is stored exactly, in more than 16 bits.
+    `sample_format` is the format of a WAV file that would hold its very samples.
     """
 
     rate: int
@@ -43,10 +50,15 @@ class Audio:
     length: int
     name = "audio"
     is_wide = False
+    sample_format = "int16"
 
     def blocks(self, size: int = BLOCK_SAMPLES) -> Iterator[np.ndarray]:
         """Yield the whole recording from its start, in blocks of about `size` samples."""
         raise NotImplementedError
+
+    def exact_blocks(self) -> Iterator[np.ndarray]:
+        """Like `blocks`, but of whatever type loses nothing: float32 would round the formats int32 and float64."""
+        return self.blocks()
 
     def read(self) -> np.ndarray:
         """The whole recording."""
@@ -77,6 +89,7 @@ class _SoundFile(Audio):
     def __init__(self, file: soundfile.SoundFile, name: str) -> None:
         self._file, self.name, self.is_wide = file, name, file.subtype in _WIDE_SUBTYPES
         self.rate, self.channels, self.length = file.samplerate, file.channels, file.frames
+        self.sample_format = _SAMPLE_FORMATS.get(file.subtype, "int16")
         audio_lengths.check_logged_size(file.extra_info)
         if file.format == "FLAC":
             try:
@@ -85,12 +98,18 @@ class _SoundFile(Audio):
                 raise SparsekitError("lacks its last FLAC frame; it was cut short, so copy it again") from None
 
     def blocks(self, size: int = BLOCK_SAMPLES) -> Iterator[np.ndarray]:
+        return self._blocks(size, "float32")
+
+    def exact_blocks(self) -> Iterator[np.ndarray]:
+        return self._blocks(BLOCK_SAMPLES, "float64")
+
+    def _blocks(self, size: int, dtype: str) -> Iterator[np.ndarray]:
         found = 0
         with located(self.name):
             try:
                 if self._file.tell():
                     self._file.seek(0)
-                while len(block := self._file.read(min(size, self.length), dtype="float32", always_2d=True)):
+                while len(block := self._file.read(min(size, self.length), dtype=dtype, always_2d=True)):
                     found += len(block)
                     yield _scaled(block)
             except soundfile.SoundFileError as error:
@@ -110,6 +129,7 @@ class _Ffmpeg(Audio):
         if first.tracks > 1:
             log.warning("%s: has %d audio tracks; using the first", name, first.tracks)
         self.rate, self.channels, self.is_wide, self.length = first.rate, first.channels, not first.is_lossy, 0
+        self.sample_format = first.sample_format
         self._held: list[np.ndarray] = []
         for block in map(_scaled, first.blocks()):
             self.length += len(block)
@@ -117,6 +137,10 @@ class _Ffmpeg(Audio):
 
     def blocks(self, size: int = BLOCK_SAMPLES) -> Iterator[np.ndarray]:
         return regroup(self._held or map(_scaled, self._decoder().blocks()), size)
+
+    def exact_blocks(self) -> Iterator[np.ndarray]:
+        fits_float32 = self.sample_format not in ("int32", "float64")
+        return self.blocks() if fits_float32 else map(_scaled, self._decoder().blocks("dbl"))
 
 
 def _scaled(block: np.ndarray) -> np.ndarray:
@@ -237,14 +261,6 @@ def _holds_audio(stream: IO[bytes], position: int) -> bool:
     return len(rest) > 1024 and not _CHUNK_OR_TAG.match(rest)
 
 
-def _wave_header(length: int, rate: int, channels: int = 1) -> bytes:
-    """The 44 bytes before 16-bit samples. Past RIFF's 4 GiB the sizes say: read to the end."""
-    size = 2 * channels * length
-    sizes = (size + 36, size) if size + 36 < 0xFFFFFFFF else (0xFFFFFFFF, 0xFFFFFFFF)
-    layout = struct.pack("<IHHIIHH", 16, 1, channels, rate, 2 * channels * rate, 2 * channels, 16)
-    return b"RIFF%bWAVEfmt %bdata%b" % (struct.pack("<I", sizes[0]), layout, struct.pack("<I", sizes[1]))
-
-
 def to_pcm16(samples: np.ndarray) -> np.ndarray:
     """Round to 16-bit integers; loud samples clip and never wrap."""
     if samples.dtype == "<i2":
@@ -284,5 +300,20 @@ def write_wave(stream: BinaryIO, samples: np.ndarray, rate: int) -> None:
 def write_wave_blocks(
     stream: BinaryIO, blocks: Iterable[np.ndarray], length: int, rate: int, channels: int = 1
 ) -> None:
-    stream.write(_wave_header(length, rate, channels))
+    stream.write(wave_header(length, rate, channels))
     stream.writelines(to_pcm16(block).tobytes() for block in blocks)
+
+
+def write_exact_wave(stream: BinaryIO, audio: Audio) -> None:
+    """Write a recording in its own sample format. Kaldi reads only int16."""
+    sample_format, width = audio.sample_format, SAMPLE_BYTES[audio.sample_format]
+    stream.write(wave_header(audio.length, audio.rate, audio.channels, sample_format))
+    for block in audio.exact_blocks():
+        if sample_format == "int16":
+            stream.write(to_pcm16(block).tobytes())
+        elif sample_format.startswith("float"):
+            stream.write((block / FULL_SCALE).astype(f"<f{width}").tobytes())
+        else:
+            words = (block * 65536.0).astype("<i4").reshape(-1, 1)
+            stream.write(words.view(np.uint8)[:, 4 - width :].tobytes())
+    stream.write(bytes(width * audio.channels * audio.length % 2))  # RIFF pads a chunk to an even size

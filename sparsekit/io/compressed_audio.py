@@ -2,6 +2,8 @@
 
 A header, its CRC-32 (which covers the chunks too), then the chunks. A chunk is its length in samples and, for each
 channel, a count of bytes and those bytes; what they mean depends on the method. Numbers are little-endian.
+
+A decode pipe imports this module, so it imports little itself.
 """
 
 import struct
@@ -12,8 +14,7 @@ from collections.abc import Iterable, Iterator
 from typing import IO, BinaryIO, NamedTuple, Self
 
 from sparsekit.errors import SparsekitError
-from sparsekit.io.audio import MAX_RATE, MIN_RATE
-from sparsekit.io.streams import read_exactly
+from sparsekit.io.wave_header import MAX_RATE, MIN_RATE
 
 MAGIC = b"\0DRT"
 VERSION = 1
@@ -25,6 +26,8 @@ _HEADER = struct.Struct("<4sBBHIQQ")  # magic, version, method, channels, rate, 
 _NUMBER = struct.Struct("<I")
 HEADER_BYTES = _HEADER.size + _NUMBER.size
 _PIECE_BYTES = 1 << 20
+_MOST_BYTES_A_SAMPLE = 20  # with the chunks' own overhead
+REPLACED = "the archive was replaced, or is damaged; restore it, or if it was moved, run sparsekit fix-data-dir"
 _DAMAGED = "the file is damaged, so restore it or compress the original again"
 
 
@@ -47,12 +50,23 @@ class CompressedAudio:
             raise SparsekitError(f"has {channels} channels at {rate} Hz, but the stored form holds {limits}")
         self.method, self.rate, self.channels = method, rate, channels
         self.length = self._body_bytes = 0
+        self._crc: int | None = None
         self._body: IO[bytes] = tempfile.SpooledTemporaryFile(16 * _PIECE_BYTES)  # noqa: SIM115 (closed below)
         weakref.finalize(self, self._body.close)
 
     @property
     def stored_bytes(self) -> int:
         return HEADER_BYTES + self._body_bytes
+
+    @property
+    def checksum(self) -> str:
+        """The CRC-32 as 8 hexadecimal digits, by which a decode pipe knows its recording."""
+        return f"{self._checksum():08x}"
+
+    @staticmethod
+    def declared_bytes(head: bytes) -> int:
+        """The size that an object's first bytes declare, unchecked."""
+        return HEADER_BYTES + _HEADER.unpack_from(head.ljust(HEADER_BYTES, b"\0"))[-1]
 
     def append(self, chunk: Chunk) -> None:
         self._extend([_NUMBER.pack(chunk.length), *(_NUMBER.pack(len(data)) + data for data in chunk.channels)])
@@ -70,39 +84,47 @@ class CompressedAudio:
             yield Chunk(length, channels)
 
     @classmethod
-    def read(cls, stream: BinaryIO) -> Self:
-        """Take one object from a stream. It is checked whole first, so that no damaged sample is ever handed on."""
-        magic = stream.read(len(MAGIC))
-        if not MAGIC.startswith(magic):
+    def read(cls, stream: BinaryIO, checksum: str = "") -> Self:
+        """Take one object from a stream. It is checked whole first, so that no damaged sample is ever handed on.
+
+        If a `checksum` is given, any recording that has another is refused.
+        """
+        head = stream.read(HEADER_BYTES)
+        if checksum and _checksum_in(head) != checksum and len(head) == HEADER_BYTES:
+            raise SparsekitError(f"is not the recording with the checksum {checksum}; {REPLACED}")
+        if not MAGIC.startswith(head[: len(MAGIC)]):
             raise SparsekitError("is not compressed audio; name a file, or an ARCHIVE:OFFSET, that sparsekit wrote")
-        header = magic + read_exactly(stream, _HEADER.size - len(magic))
-        _, version, method, channels, rate, length, size = _HEADER.unpack(header)
+        if len(head) < HEADER_BYTES:
+            raise SparsekitError("ends within its header; it was cut short, so restore it")
+        _, version, method, channels, rate, length, size = _HEADER.unpack_from(head)
         if version != VERSION:
             raise SparsekitError(f"has format version {version}, not {VERSION}; upgrade sparsekit, or else {_DAMAGED}")
-        checksum = read_exactly(stream, _NUMBER.size)
         audio = cls(method, rate, channels)
         audio.length = length
+        if size > channels * (_MOST_BYTES_A_SAMPLE * length + 8192):  # or the rest of the archive would be read
+            raise SparsekitError(f"declares {size} bytes for {length} samples; {_DAMAGED}")
         audio._extend(_read_pieces(stream, size))
         if audio._body_bytes < size:
             raise SparsekitError(f"ends after {audio._body_bytes} of {size} bytes; it was cut short, so restore it")
-        if audio._checksum() != checksum:
+        if audio.checksum != _checksum_in(head):
             raise SparsekitError(f"does not match its checksum; {_DAMAGED}")
         if (found := sum(chunk.length for chunk in audio.chunks())) != length:
             raise SparsekitError(f"declares {length} samples but holds {found}; {_DAMAGED}")
         return audio
 
     def write(self, stream: BinaryIO) -> None:
-        stream.write(self._header() + self._checksum())
+        stream.write(self._header() + _NUMBER.pack(self._checksum()))
         stream.writelines(self._pieces())
 
     def _header(self) -> bytes:
         return _HEADER.pack(MAGIC, VERSION, self.method, self.channels, self.rate, self.length, self._body_bytes)
 
-    def _checksum(self) -> bytes:
-        checksum = zlib.crc32(self._header())
-        for piece in self._pieces():
-            checksum = zlib.crc32(piece, checksum)
-        return _NUMBER.pack(checksum)
+    def _checksum(self) -> int:
+        if self._crc is None:
+            self._crc = zlib.crc32(self._header())
+            for piece in self._pieces():
+                self._crc = zlib.crc32(piece, self._crc)
+        return self._crc
 
     def _pieces(self) -> Iterator[bytes]:
         self._body.seek(0)
@@ -110,6 +132,7 @@ class CompressedAudio:
 
     def _extend(self, pieces: Iterable[bytes]) -> None:
         self._body.seek(self._body_bytes)
+        self._crc = None
         for piece in pieces:
             self._body_bytes += self._body.write(piece)
 
@@ -120,6 +143,21 @@ class CompressedAudio:
         if size > min(limit, self._body_bytes - self._body.tell()):
             raise SparsekitError(f"declares more bytes in a chunk than it can hold; {_DAMAGED}")
         return self._body.read(size)
+
+
+def declared_checksum(path: str, offset: int) -> str | None:
+    """The checksum in the header of the object at this place, if there is one. The audio is not read."""
+    try:
+        with open(path, "rb", buffering=0) as stream:
+            stream.seek(offset)
+            return _checksum_in(stream.read(HEADER_BYTES))
+    except (OSError, ValueError):
+        return None
+
+
+def _checksum_in(head: bytes) -> str | None:
+    is_header = len(head) == HEADER_BYTES and head.startswith(MAGIC)
+    return f"{_NUMBER.unpack_from(head, _HEADER.size)[0]:08x}" if is_header else None
 
 
 def write_compressed(stream: BinaryIO, audio: CompressedAudio, binary: bool = True) -> None:

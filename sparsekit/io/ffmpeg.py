@@ -13,6 +13,7 @@ from sparsekit.io.audio_lengths import check_mp3, cut_short
 
 _FORMATS = "aac,aiff,amr,caf,flac,matroska,mov,mp3,ogg,wav"  # FFmpeg would also follow a playlist to other hosts
 _EXACT_CODECS = ("pcm_", "flac", "alac")
+_SAMPLE_FORMATS = {"u8": "int16", "s16": "int16", "s32": "int32", "flt": "float32"}
 _MP3_TAGS = (b"ID3", b"TAG", b"APETAGEX", b"LYRICS")
 _PADDING_SECONDS = 0.2  # a container's duration may count what the encoder put before and after the audio
 _BLOCK_FRAMES = 256
@@ -38,10 +39,13 @@ class Decoder:
         codec = self._track.codec_context
         self.rate, self.channels = codec.sample_rate, len(codec.layout.channels)
         self.is_lossy = not codec.name.startswith(_EXACT_CODECS)
+        decoded = codec.format.packed.name if codec.format else "flt"
+        is_24_bits = decoded == "s32" and not self.is_lossy and "32" not in codec.name
+        self.sample_format = "int24" if is_24_bits else _SAMPLE_FORMATS.get(decoded, "float64")
 
-    def blocks(self) -> Iterator[np.ndarray]:
-        """Yield float32 blocks of shape (samples, channels), on the scale of +-1."""
-        length, to_float, frames = 0, av.AudioResampler("flt"), self._frames()
+    def blocks(self, precision: str = "flt") -> Iterator[np.ndarray]:
+        """Yield blocks of shape (samples, channels), on the scale of +-1: float32, or float64 for "dbl"."""
+        length, to_float, frames = 0, av.AudioResampler(precision), self._frames()
         try:
             while batch := list(itertools.islice(frames, _BLOCK_FRAMES)):
                 if any(

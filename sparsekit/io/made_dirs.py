@@ -123,7 +123,7 @@ def sort_files(folder: Path) -> Replacement:
 
 
 def audio_among(names: Iterable[str]) -> list[str]:
-    return [name for name in names if re.fullmatch(rf"(?:.*/)?(?:{_AUDIO})", name)]
+    return [name for name in names if re.fullmatch(rf"(?:.*/)?(?:{_AUDIO}|wav/[^/]+\.wav)", name)]
 
 
 def _is_made_again(folder: Path, audio: StoredAudio | None) -> bool:
