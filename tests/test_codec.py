@@ -1,13 +1,18 @@
 """The codecs, on arrays."""
 
+import io
+
 import numpy as np
 import pytest
-from scipy import fft, signal
+import soundfile
+from scipy import fft, linalg, signal
 
-from sparsekit.codec import entropy, kernels
+from sparsekit.codec import bitstream, prediction
+from sparsekit.codec.kernels import entropy
 from sparsekit.codec.registry import CODECS, find_codec
 from sparsekit.codec.stream import compress, decompress
 from sparsekit.errors import SparsekitError
+from sparsekit.linear.levinson import levinson
 
 RATE = 16000
 
@@ -161,9 +166,75 @@ def test_a_ratio_that_lossless_can_meet_is_met_exactly():
     assert not round_trip(np.zeros(8000), "adaptive8").any()
 
 
-def test_lossless_refuses_what_it_would_round():
-    with pytest.raises(SparsekitError, match="not 16-bit"):
-        compress(np.array([100.25, 7.0]), RATE, "lossless")
+@pytest.mark.parametrize("seed", range(4))
+def test_random_signals_come_back_exactly_or_within_their_budget(seed):
+    rng = np.random.default_rng(seed)
+    for _ in range(12):
+        length, rate = int(10 ** rng.uniform(0, 4)), int(rng.choice([1000, 8000, 44100, 768000]))
+        radius, angle = 1 - 10 ** rng.uniform(-4, 0), rng.uniform(0, np.pi)
+        source = rng.normal(size=length) * (rng.random(length) < rng.choice([0.01, 1]))
+        wave = signal.lfilter([1], [1, -2 * radius * np.cos(angle), radius**2], source) * 10 ** rng.uniform(-1, 4)
+        samples = np.clip(wave + rng.choice([0, 9000]), -32768, 32767).astype(np.int16)
+
+        np.testing.assert_array_equal(round_trip(samples, "lossless", rate=rate), samples)
+        assert len(compress(samples, rate, ratio=6)) <= max(samples.nbytes / 6, 130)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_lossless_keeps_every_bit_of_floats(dtype):
+    tiny = np.finfo(dtype).smallest_subnormal
+    samples = np.concatenate([vowels(3000) / 3.7, [0.0, -0.0, tiny, -tiny, 1e-20, -32768]]).astype(dtype)
+
+    assert round_trip(samples, "lossless").tobytes() == samples.tobytes()
+
+
+def test_values_that_a_recording_never_uses_cost_nothing():
+    samples = vowels(8000) // 8
+    size = len(compress(samples, RATE, "lossless"))
+
+    for sparse in (2 * samples + 1, 6 * samples, 5 * samples / 4):
+        assert len(compress(sparse, RATE, "lossless")) < size + 30
+        np.testing.assert_array_equal(round_trip(sparse, "lossless"), sparse)
+
+
+def flac_bytes(samples, rate):
+    file = io.BytesIO()
+    soundfile.write(file, samples, rate, format="FLAC", compression_level=1)
+    return len(file.getvalue())
+
+
+@pytest.mark.parametrize(
+    "samples",
+    [vowels(16000), 20000 * np.sin(np.arange(16000) / 7), signal.resample_poly(vowels(6000), 3, 1)],
+    ids=["voice", "tone", "upsampled"],
+)
+def test_lossless_is_smaller_than_flac(samples):
+    samples = samples.astype(np.int16)
+
+    assert len(compress(samples, RATE, "lossless")) < flac_bytes(samples, RATE)
+
+
+def test_on_real_speech_8_to_1_has_opus_s_pesq_and_a_higher_snr(corpora):
+    pesq = pytest.importorskip("pesq").pesq
+    files = sorted((corpora / "an4" / "wav").rglob("cen8-*.wav"))[1::12]
+    waves = [soundfile.read(file, dtype="int16")[0] for file in files]
+
+    def scores(codec):
+        pairs = [(samples, round_trip(samples, codec)) for samples in waves]
+        return np.mean([(pesq(RATE, *pair), snr(*pair)) for pair in pairs], axis=0)
+
+    assert (scores("adaptive8") - scores("opus8") > [-0.03, 3]).all()
+
+
+def test_levinson_solves_the_normal_equations():
+    frames = vowels(1200).reshape(3, 400).astype(float)
+    lags = np.array([np.correlate(frame, frame, "full")[399:408] for frame in frames]).T
+
+    polynomial, error = levinson(lags)
+
+    expected = np.array([linalg.solve_toeplitz(column[:-1], -column[1:]) for column in lags.T]).T
+    np.testing.assert_allclose(polynomial[1:], expected, atol=1e-8)
+    np.testing.assert_allclose(error, (polynomial * lags).sum(axis=0), rtol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -189,21 +260,30 @@ def test_impossible_settings_are_refused(name, ratio, message):
         find_codec(name, ratio)
 
 
+def code_integers(values):
+    """The bytes of a matrix, and the matrix that they decode to."""
+    fields = prediction.Fields(values.size)
+    fields.put_matrix(values)
+    coded = bitstream.pack(bitstream.Header(False, 1, 8, 0, 1), fields.array, fields.count)
+    reader = bitstream.Reader(coded)
+    decoded = np.reshape(reader.matrix(*values.shape), values.shape)
+    assert reader.is_at_end()
+    return coded, decoded
+
+
 def test_integers_cost_little_more_than_their_entropy():
-    values = np.rint(np.random.default_rng(0).laplace(size=(8000, 3)) * [0.5, 5, 500]).astype(int)
-    shares = [np.unique(column, return_counts=True)[1] / len(column) for column in values.T[:2]]
+    steps = np.rint(np.random.default_rng(0).laplace(size=(8000, 3)) * [0.5, 5, 500]).astype(int)
+    shares = [np.unique(column, return_counts=True)[1] / len(column) for column in steps.T[:2]]
     bits = sum(-share @ np.log2(share) for share in shares) + np.log2(2 * np.e * 500)
 
-    coded = entropy.encode_integers(values)
+    coded, decoded = code_integers(steps.cumsum(axis=0))
 
-    assert 8 * len(coded) / len(values) < 1.04 * bits
-    np.testing.assert_array_equal(entropy.decode_integers(coded, *values.shape), values)
+    assert 8 * len(coded) / len(steps) < 1.04 * bits
+    np.testing.assert_array_equal(decoded, steps.cumsum(axis=0))
 
 
-@pytest.mark.parametrize("compiled", [False, True])
-def test_extreme_integers_survive_interpreted_and_compiled(monkeypatch, compiled):
-    monkeypatch.setattr(kernels.Kernel, "compiled_in_use", compiled)
-    monkeypatch.setattr(kernels, "INTERPRETED_SAMPLES", 1 << 60)
-    values = np.repeat([0, entropy.MAX_MAGNITUDE, 0, -entropy.MAX_MAGNITUDE, 1], 400).reshape(-1, 2)
+def test_extreme_integers_survive():
+    values = np.repeat([0, 1, 0, -1, 0], 400).reshape(-1, 2) * entropy.MAX_MAGNITUDE
+    values[::2] = 0
 
-    np.testing.assert_array_equal(entropy.decode_integers(entropy.encode_integers(values), *values.shape), values)
+    np.testing.assert_array_equal(code_integers(values)[1], values)

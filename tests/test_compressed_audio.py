@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from sparsekit.codec import adaptive, entropy, kernels
-from sparsekit.codec.prediction import filter_taps
-from sparsekit.codec.registry import CODECS
+from sparsekit.codec import adaptive_v1, bitstream
+from sparsekit.codec.kernels.kernel import Kernel
+from sparsekit.codec.registry import CODECS, WIDE_METHODS
 from sparsekit.codec.stream import DecodedAudio, compress, decompress
 from sparsekit.errors import SparsekitError
 from sparsekit.io.compressed_audio import CompressedAudio
@@ -33,19 +33,49 @@ def with_checksum(data):
     return head + struct.pack("<I", zlib.crc32(head + body)) + body
 
 
+def stored_sample(version):
+    return dict(read_table(f"ark:{STORED}/compressed_audio_v{version}.ark", CompressedAudio.read))
+
+
+def stored_digests(version):
+    return dict(line.split() for line in (STORED / f"compressed_audio_v{version}.sha256").read_text().splitlines())
+
+
+@pytest.fixture
+def interpret(monkeypatch):
+    """Call this to have kernels run as Python from then on, where a bad index or an overflow raises."""
+    bitstream.symbol_table()
+    return lambda: monkeypatch.setattr(Kernel, "__call__", Kernel.interpret)
+
+
 @pytest.mark.parametrize("compiled", [False, True])
-def test_version_1_decodes_to_the_very_samples_that_it_always_has(monkeypatch, compiled):
-    monkeypatch.setattr(kernels.Kernel, "compiled_in_use", compiled)
-    monkeypatch.setattr(kernels, "INTERPRETED_SAMPLES", 1 << 60)
-    expected = dict(line.split() for line in (STORED / "compressed_audio_v1.sha256").read_text().splitlines())
-    stored = dict(read_table(f"ark:{STORED / 'compressed_audio_v1.ark'}", CompressedAudio.read))
+def test_version_1_decodes_to_the_very_samples_that_it_always_has(interpret, compiled):
+    if not compiled:
+        interpret()
 
-    decoded = {key: DecodedAudio(audio).read().astype("<i2")[:, 0] for key, audio in stored.items()}
+    decoded = {key: DecodedAudio(audio).read().astype("<i2")[:, 0] for key, audio in stored_sample(1).items()}
 
-    assert {audio.method for audio in stored.values()} == {codec.method for codec in CODECS.values()}
     assert np.corrcoef(decoded.pop("opus"), chirp())[0, 1] > 0.8  # libopus decodes in floating point
-    assert {key: hashlib.sha256(samples.tobytes()).hexdigest() for key, samples in decoded.items()} == expected
+    assert {key: hashlib.sha256(samples.tobytes()).hexdigest() for key, samples in decoded.items()} == stored_digests(1)
     np.testing.assert_array_equal(decoded["lossless"], chirp())
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_version_2_decodes_to_the_very_samples_that_it_always_has(interpret, compiled):
+    if not compiled:
+        interpret()
+
+    decoded = {key: next(DecodedAudio(audio).exact_blocks())[:, 0] for key, audio in stored_sample(2).items()}
+
+    assert {key: hashlib.sha256(samples.tobytes()).hexdigest() for key, samples in decoded.items()} == stored_digests(2)
+    np.testing.assert_array_equal(decoded["lossless"], chirp())
+    np.testing.assert_array_equal(decoded["float64"], chirp() / 3)
+
+
+def test_every_method_has_a_stored_sample():
+    methods = {audio.method for version in (1, 2) for audio in stored_sample(version).values()}
+
+    assert methods == {1, *WIDE_METHODS.values(), *(codec.method for codec in CODECS.values())}
 
 
 def test_the_header_is_as_documented():
@@ -64,13 +94,22 @@ def test_every_flipped_bit_and_every_cut_is_an_error():
             CompressedAudio.read(io.BytesIO(damaged))
 
 
-@pytest.mark.parametrize("codec", ["adaptive4", "lossless", "cpi_mid", "cpi_lowpass", "dct", "opus4"])
-def test_nonsense_under_a_valid_checksum_gives_a_clear_error_or_the_declared_shape(monkeypatch, codec):
-    monkeypatch.setattr(kernels.Kernel, "compiled_in_use", codec == "lossless")  # interpreted, a bad index raises
-    monkeypatch.setattr(kernels, "INTERPRETED_SAMPLES", 1 << 60)
-    original, rng, refused = compress(chirp(), 16000, codec), np.random.default_rng(0), 0
+@pytest.mark.parametrize(
+    ("version", "key", "compiled"),
+    [
+        *((1, key, True) for key in ("lossless", "cpi_mid", "cpi_lowpass", "dct", "opus")),
+        *((2, key, True) for key in ("voiced_adaptive8", "voiced_lossless", "float32")),
+        *((version, key, False) for version in (1, 2) for key in ("adaptive8", "lossless")),
+    ],
+)
+def test_nonsense_under_a_valid_checksum_gives_a_clear_error_or_the_declared_shape(interpret, version, key, compiled):
+    file, rng, refused, trials = io.BytesIO(), np.random.default_rng(0), 0, 400 if compiled else 80
+    stored_sample(version)[key].write(file)
+    original = file.getvalue()
+    if not compiled:
+        interpret()
 
-    for _ in range(500):
+    for _ in range(trials):
         data = bytearray(original)
         for at in rng.integers(0, rng.choice([60, len(data)]), rng.integers(1, 4)):
             data[at] = rng.choice([0, 1, 255, rng.integers(256)])
@@ -81,14 +120,14 @@ def test_nonsense_under_a_valid_checksum_gives_a_clear_error_or_the_declared_sha
             assert "\n" not in str(error)
         else:
             assert (samples.shape[1], rate, len(samples)) == HEADER.unpack_from(data)[3:6]
-    assert refused > 100
+    assert refused > trials / 5
 
 
 @pytest.mark.parametrize(
     ("field", "value", "message"),
     [
         (0, b"RIFF", "not compressed audio"),
-        (1, 2, "version 2"),
+        (1, 3, "version 3"),
         (2, 200, "method 200"),
         (3, 60000, "60000 channels"),
         (4, 0, "0 Hz"),
@@ -108,6 +147,11 @@ def test_absurd_headers_are_refused_by_name(field, value, message):
 
 def test_the_decoders_tables_are_frozen_where_the_sample_does_not_reach():
     indices = np.arange(-31, 32)[:, None] * (-1) ** np.arange(16) // (1 + np.arange(16) % 3)
-    tables = (entropy._cumulative_counts(), adaptive._frame_steps(1, np.arange(70)), filter_taps(indices, 32))
+    tables = (
+        adaptive_v1._cumulative_counts(),
+        adaptive_v1._frame_steps(1, np.arange(70)),
+        adaptive_v1._filter_taps(indices, 32),
+    )
 
     assert zlib.crc32(b"".join(table.astype("<i8").tobytes() for table in tables)) == 1758377463
+    assert zlib.crc32(bitstream.symbol_table()) == 1114324330

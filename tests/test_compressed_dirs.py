@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import sys
 
 import kaldiio
 import numpy as np
@@ -221,3 +222,59 @@ def test_kaldi_reads_a_whole_moved_archive_through_one_decoder(waves, kaldi, tmp
     kaldi("compute-mfcc-feats", "--dither=0", decoder, "ark:decoded.ark")
 
     assert (tmp_path / "decoded.ark").read_bytes() == (tmp_path / "original.ark").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("container", "subtype"),
+    [("WAV", "PCM_24"), ("WAV", "PCM_32"), ("WAV", "FLOAT"), ("WAV", "DOUBLE"), ("FLAC", "PCM_24")],
+)
+def test_wide_audio_comes_back_exactly_and_kaldi_gets_16_bits(run, tmp_path, container, subtype):
+    make_data(tmp_path / "data", keys=["a-1"])
+    noisy = 0.4 * np.sin(np.arange(3003) / 5) + np.random.default_rng(0).normal(0, 0.01, 3003)
+    soundfile.write(tmp_path / "data/0.wav", noisy.reshape(-1, 3), 48000, subtype, format=container)
+    original = soundfile.read(tmp_path / "data/0.wav")[0]
+
+    run("compress-data-dir --codec=lossless data db")
+    run("compress-audio --codec=lossless scp:db/wav.scp ark,scp:again.ark,again.scp")
+    run(f"decompress-audio {read_map('again.scp')['a-1']} one.wav")
+    run("decompress-data-dir db plain")
+
+    for file in ("one.wav", "plain/wav/a-1.wav"):
+        assert soundfile.info(file).subtype == subtype
+        np.testing.assert_array_equal(soundfile.read(file)[0], original)
+    pipe = piped(tmp_path / "db", "a-1")
+    np.testing.assert_array_equal(np.frombuffer(pipe.stdout[44:], "<i2"), np.rint(32768 * original.ravel()))
+    assert b"to 16 bits" in pipe.stderr
+
+
+def test_floats_beyond_full_scale_are_kept_with_a_warning(run):
+    loud = 3 * np.sin(np.arange(999, dtype=np.float32))
+    soundfile.write("loud.wav", loud, 8000, "FLOAT")
+
+    assert "times full scale" in run("compress-audio --codec=lossless loud.wav loud.drt").err
+    run("decompress-audio loud.drt again.wav")
+
+    np.testing.assert_array_equal(soundfile.read("again.wav", dtype="float32")[0], loud)
+
+
+def test_any_number_of_processes_gives_the_same_bytes(run, sparsekit, tmp_path):
+    waves = make_data(tmp_path / "data")
+    soundfile.write(tmp_path / "data/1.wav", np.resize(waves["a-2"], 600_000), 16000)  # two chunks
+
+    run("compress-data-dir --ratio=8 data one")
+    sparsekit("compress-data-dir", "--ratio=8", "--nj=2", "data", "two")
+
+    assert (tmp_path / "one/audio.ark").read_bytes() == (tmp_path / "two/audio.ark").read_bytes()
+
+
+def test_a_pipe_loads_neither_numpy_nor_numba_and_gives_the_same_stereo_wave(run, tmp_path):
+    waves = make_data(tmp_path / "data")
+    soundfile.write(tmp_path / "data/0.wav", np.column_stack([waves["a-1"], waves["a-1"][::-1]]), 16000)
+    run("compress-data-dir --ratio=8 data db")
+    run("decompress-data-dir db plain")
+    code = "import sys; from sparsekit.cli._main import main; main(); print(*sys.modules, file=sys.stderr)"
+
+    pipe = run_command(sys.executable, "-c", code, *read_map("db/wav.scp")["a-1"].split()[1:-1], text=False)
+
+    assert pipe.stdout == (tmp_path / "plain/wav/a-1.wav").read_bytes()
+    assert not {b"numpy", b"numba"} & set(pipe.stderr.split())

@@ -32,6 +32,12 @@ def _overview() -> str:
 
 
 def _run(name: str, argv: Sequence[str]) -> int:
+    if name == "decompress-audio":
+        from sparsekit.cli._decode_pipe import try_decoding
+
+        if try_decoding(argv):
+            return 0
+
     import logging
 
     from sparsekit.cli._options import Parser

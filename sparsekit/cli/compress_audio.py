@@ -22,8 +22,9 @@ def run(args: Args) -> None:
     codec, source, target = chosen_codec(args), args.audio_in, args.compressed_out
     if are_tables(source, target):
         with TableWriter(target, write_compressed) as writer:
-            for key, stored in compress_each(read_waves(source), codec, source):
+            for key, stored in compress_each(read_waves(source), codec, source, processes=args.nj):
                 writer[key] = stored
     else:
-        for _, stored in compress_each([(source, open_recording(source))], codec, source, keyed=False):
+        recordings = [(source, open_recording(source))]
+        for _, stored in compress_each(recordings, codec, source, processes=args.nj, keyed=False):
             write_object(target, stored, write_compressed)

@@ -2,7 +2,7 @@
 
 The source and its audio are not touched. Its features are not carried over.
 
-e.g.: sparsekit compress-data-dir --ratio=8 data/train data/train_small
+e.g.: sparsekit compress-data-dir --ratio=8 --nj=4 data/train data/train_small
 """
 
 from sparsekit.cli._compression import add_codec_options, chosen_codec, compress_each, open_recordings
@@ -21,5 +21,5 @@ def add_arguments(parser: Parser) -> None:
 
 def run(args: Args) -> None:
     codec, data = chosen_codec(args), load_data_dir(args.source_dir)
-    compressed = compress_each(open_recordings(data), codec, f"{data.path}/wav.scp")
+    compressed = compress_each(open_recordings(data), codec, f"{data.path}/wav.scp", processes=args.nj)
     write_compressed_dir(data, compressed, args.target_dir, args.decoder or installed_command())

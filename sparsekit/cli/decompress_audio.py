@@ -1,42 +1,63 @@
-"""Decode compressed audio to 16-bit WAV. Damage is found before any sample is written.
+"""Decode compressed audio to WAV. Damage is found before any sample is written.
+
+A table may be a compressed directory's wav.scp or audio.scp, or an archive. Audio of more than 16 bits keeps its format
+in a file of its own. In a pipe or a table it is rounded to the 16 bits that Kaldi reads, unless --exact is given.
 
 e.g.: sparsekit decompress-audio talk.drt talk.wav
       sparsekit decompress-audio audio.ark:12 - | play -
-      sparsekit decompress-audio scp:audio.scp ark:waves.ark
+      sparsekit decompress-audio scp:db/wav.scp ark:- | compute-mfcc-feats ark:- ark:mfcc.ark
 """
+
+import logging
+from typing import BinaryIO
 
 from sparsekit.cli._files_or_tables import are_tables
 from sparsekit.cli._options import Args, Parser
 from sparsekit.cli._streaming import Tally, progress
-from sparsekit.codec.kernels import expect_long_job
-from sparsekit.codec.stream import write_decoded
+from sparsekit.codec.stream import DecodedAudio, write_pcm16
 from sparsekit.data.decode_pipe import read_stored
 from sparsekit.data.moved_archives import ArchiveFinder
-from sparsekit.errors import located
+from sparsekit.errors import SparsekitError, located
+from sparsekit.io.audio import write_exact_wave
 from sparsekit.io.compressed_audio import CompressedAudio
 from sparsekit.io.tables import read_object, read_table
 from sparsekit.io.writer import TableWriter, write_object
 
+log = logging.getLogger(__name__)
+
 
 def add_arguments(parser: Parser) -> None:
     parser.option("--checksum", "", "Refuse any recording but the one with this checksum, as decode pipes do")
+    parser.option("--exact", False, "Keep a format of more than 16 bits in a pipe or a table too")
     parser.positional("compressed-in", "An rspecifier, or one file or ARCHIVE:OFFSET")
     parser.positional("wav-out", "A wspecifier, or one file")
 
 
 def run(args: Args) -> None:
     source, target = args.compressed_in, args.wav_out
-    if are_tables(source, target):
-        tally, finder = Tally(), ArchiveFinder.for_table(source)
-        with TableWriter(target, write_decoded) as writer:
-            for key, stored in progress(
-                read_table(source, CompressedAudio.read, load=lambda value: read_stored(finder(value)))
-            ):
-                writer[key] = stored
-                tally.written += 1
-                expect_long_job()  # if there is a second entry
-            tally.check(source)
-    else:
+    is_table = are_tables(source, target)
+    is_exact = args.exact or not (is_table or target in ("", "-") or target.startswith("|"))
+    rounded = []
+
+    def write(stream: BinaryIO, stored: CompressedAudio, binary: bool) -> None:
+        audio = DecodedAudio(stored)
+        (write_exact_wave if is_exact else write_pcm16)(stream, audio)
+        if audio.is_wide and not is_exact:
+            rounded.append(audio.sample_format)
+
+    if not is_table:
         stored = read_object(source, lambda stream: CompressedAudio.read(stream, args.checksum))
         with located(source):
-            write_object(target, stored, write_decoded)
+            write_object(target, stored, write)
+    elif args.checksum:
+        raise SparsekitError("--checksum names one recording; leave it out for a table")
+    else:
+        tally, finder = Tally(), ArchiveFinder.for_table(source)
+        entries = read_table(source, CompressedAudio.read, load=lambda value: read_stored(finder(value)))
+        with TableWriter(target, write) as writer:
+            for key, stored in progress(entries):
+                writer[key] = stored
+                tally.written += 1
+            tally.check(source)
+    if rounded:
+        log.warning("%s: rounded %s to 16 bits (%d in all); --exact would keep it", source, rounded[0], len(rounded))

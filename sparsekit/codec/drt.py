@@ -10,8 +10,22 @@ from sparsekit.errors import SparsekitError
 
 
 def drt(blocks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the spectra, shaped like `blocks`, and the keys: one fewer a block, stage by stage.
+    """The Discrete Rajan Transform of each block.
 
+    Parameters
+    ----------
+    blocks : ndarray of shape (..., size)
+        `size` is a power of two. Integers are transformed exactly.
+
+    Returns
+    -------
+    spectra : ndarray of shape (..., size)
+        The first value is the block's sum, which the paper calls the cumulative point index.
+    keys : ndarray of shape (..., size - 1)
+        +1 or -1, stage by stage. The inverse needs them.
+
+    Examples
+    --------
     >>> drt(np.array([3, 8, 5, 6, 0, 2, 9, 6]))[0].tolist()
     [39, 5, 13, 9, 5, 7, 13, 1]
     """
@@ -26,9 +40,23 @@ def drt(blocks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def inverse_drt(spectra: np.ndarray, keys: np.ndarray) -> np.ndarray:
-    """Return the blocks as floats, which hold integers exactly while the spectra stay below 2**53.
+    """Undo `drt`. Each stage applies the transpose of the forward matrix, which the paper's equation 6 leaves out.
 
-    Each stage applies the transpose of the forward matrix; the paper's equation 6 leaves the transpose out.
+    Parameters
+    ----------
+    spectra : ndarray of shape (..., size)
+    keys : ndarray of shape (..., size - 1)
+        As `drt` returned them.
+
+    Returns
+    -------
+    blocks : ndarray of shape (..., size)
+        Floats, which hold integers exactly while the spectra stay below 2**53.
+
+    Examples
+    --------
+    >>> inverse_drt(*drt(np.array([3, 8, 5, 6]))).tolist()
+    [3.0, 8.0, 5.0, 6.0]
     """
     segments = _one_segment(spectra).swapaxes(0, 1).astype(np.float64)
     *outer, size = np.shape(spectra)

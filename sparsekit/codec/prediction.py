@@ -1,85 +1,87 @@
-"""Linear prediction with one filter a frame: fitted in floating point, applied in integers.
+"""What the lossless and the lossy encoder share: fitting a chunk's LPC and pitch filters, and listing its fields."""
 
-`restore` undoes `remove_prediction` exactly. Both are part of the stored form, as is `filter_taps`.
-"""
-
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from sparsekit.codec.kernels import kernel
+from sparsekit.codec import bitstream
+from sparsekit.codec.bitstream import Header
+from sparsekit.codec.kernels import analysis, entropy, synthesis
+from sparsekit.codec.kernels.synthesis import BLOCK, HISTORY, SUBFRAMES
 
-MAX_ORDER = 16
-# A reflection coefficient is stored as an index i, and stands for t (3 - t**2) / 2 with t = i / resolution.
-# Like an arcsine scale, that is finest near +-1, where the filter is most sensitive.
-_TAP_BITS = 16
-
-
-def frame_spectra(samples: np.ndarray, frame_length: int) -> np.ndarray:
-    """Power spectra of whole frames, each under a Hann window half as long again: (frames, frame_length + 1)."""
-    window = np.hanning(frame_length * 3 // 2 + 2)[1:-1].astype(np.float32)
-    padded = np.pad(samples.astype(np.float32), frame_length // 4)
-    frames = np.lib.stride_tricks.sliding_window_view(padded, len(window))[::frame_length]
-    spectra = np.fft.rfft(frames * (window / np.linalg.norm(window)), 2 * frame_length)
-    return (spectra.real**2 + spectra.imag**2).astype(np.float64) + 1 / 12  # the noise of rounding to integers
+_PITCH_HZ = (50, 500)
+_PITCH_BITS = 14  # about what a pitch filter costs, and so has to save
+_ENVELOPE_SAMPLES = 48
 
 
-def fit_filters(spectra: np.ndarray, order: int, resolution: int) -> tuple[np.ndarray, np.ndarray]:
-    """Levinson's recursion on all frames at once: indices (frames, order), and the power left unpredicted."""
-    lags = np.fft.irfft(spectra)[:, : order + 1].T.copy()
-    taps = np.zeros_like(lags)
-    taps[0] = 1
-    power = lags[0] * (1 + 1e-9)
-    reflections = np.empty_like(lags[1:])
-    for size in range(1, order + 1):
-        reflection = np.clip(-(taps[:size] * lags[size:0:-1]).sum(axis=0) / power, -0.99999, 0.99999)
-        taps[1 : size + 1] += reflection * taps[size - 1 :: -1]
-        power *= 1 - reflection**2
-        reflections[size - 1] = reflection
-    indices = np.rint(resolution * 2 * np.sin(np.arcsin(reflections.T) / 3))
-    return np.clip(indices, 1 - resolution, resolution - 1).astype(np.int64), power
+class Fields:
+    """The entropy coder's fields for one chunk, with room for `values` integers."""
+
+    def __init__(self, values: int) -> None:
+        self.array, self.count = np.empty(entropy.MOST_FIELDS * values, np.int64), 0
+
+    def put_matrix(self, matrix: np.ndarray, *, is_gated: bool = False) -> None:
+        values, means = np.ascontiguousarray(matrix, np.int32), np.empty(matrix.shape[1], np.int64)
+        table = bitstream.symbol_table()
+        self.count = entropy.put_matrix(self.array, self.count, table, values, means, *matrix.shape, is_gated)
 
 
-def filter_taps(indices: np.ndarray, resolution: int) -> np.ndarray:
-    """The taps that follow the leading 1 of each frame's whitening filter, in fixed point: (frames, order)."""
-    reflections = (indices * (3 * resolution**2 - indices**2) << _TAP_BITS - 1).T // resolution**3
-    taps = reflections.copy()
-    for size in range(1, len(taps)):
-        taps[:size] += reflections[size] * taps[size - 1 :: -1] >> _TAP_BITS
-    return np.ascontiguousarray(taps.T)
+class Filters(NamedTuple):
+    """A chunk's LPC filters, a frame a row, and what they leave: the excitation, after its HISTORY zeros."""
+
+    indices: np.ndarray
+    taps: np.ndarray
+    excitation: np.ndarray
 
 
-def remove_prediction(signal: np.ndarray, taps: np.ndarray, limit: int) -> np.ndarray:
-    """Subtract from each sample its prediction, held within +-limit. `signal` fills one frame a row of `taps`."""
-    return _run_filter(signal, taps, limit, restoring=False)
+def subframe_length(frame_length: float) -> int:
+    """The nearest that the stored form allows."""
+    return min(max(round(frame_length / SUBFRAMES / BLOCK), 4) * BLOCK, bitstream.MAX_SUBFRAME_LENGTH)
 
 
-def restore(residual: np.ndarray, taps: np.ndarray, limit: int) -> np.ndarray:
-    """Add the predictions back. The result is held within +-limit too."""
-    return _run_filter(residual, taps, limit, restoring=True)
+def spacing(samples: np.ndarray) -> int:
+    """The largest number that divides all differences. Many recordings use only every second value, or every 256th."""
+    for part in (samples[:256], samples):
+        if (found := int(np.gcd.reduce(part.astype(np.int64) - part[0]))) == 1:
+            break
+    return found or 1
 
 
-def _run_filter(source: np.ndarray, taps: np.ndarray, limit: int, *, restoring: bool) -> np.ndarray:
-    frames, order = taps.shape
-    source = np.concatenate([np.zeros(order, np.int64), source])
-    target = np.zeros_like(source)
-    _filter(source, target, taps[:, ::-1].flatten(), order, (len(source) - order) // frames, limit, restoring)
-    return target[order:]
+def central_value(samples: np.ndarray, silence_length: int) -> int:
+    """The DC offset to take out, unless that would disturb digital silence of `silence_length` samples."""
+    whole = samples[: len(samples) // silence_length * silence_length].reshape(-1, silence_length)
+    return round(samples.mean()) if whole.any(axis=1).all() else 0
 
 
-@kernel()
-def _filter(source: Any, target: Any, taps: Any, order: int, frame_length: int, limit: int, restoring: bool) -> int:
-    signal = target if restoring else source
-    for frame in range(len(taps) // order):
-        frame_taps = taps[frame * order : (frame + 1) * order]
-        for start in range(frame * frame_length, (frame + 1) * frame_length):
-            past = signal[start : start + order]
-            total = 1 << _TAP_BITS - 1
-            for index in range(order):
-                total -= frame_taps[index] * past[index]
-            prediction = max(-limit, min(total >> _TAP_BITS, limit))
-            if restoring:
-                target[start + order] = max(-limit, min(source[start + order] + prediction, limit))
-            else:
-                target[start + order] = source[start + order] - prediction
-    return 0
+def padded(values: np.ndarray, header: Header) -> np.ndarray:
+    """HISTORY zeros, the values, and zeros to the end of the last frame."""
+    signal = np.zeros(HISTORY + header.frames(len(values)) * SUBFRAMES * header.subframe_length, np.int32)
+    signal[HISTORY : HISTORY + len(values)] = values
+    return signal
+
+
+def fit_filters(signal: np.ndarray, weights: np.ndarray, header: Header) -> Filters:
+    """Minimise the weighted squares of the excitation. `weights` has a value for each sample after the HISTORY."""
+    frames, frame_length, order = header.frames(len(weights)), SUBFRAMES * header.subframe_length, header.order
+    indices, work = np.empty((frames, order), np.int32), np.empty((2, order + frame_length))
+    analysis.fit_filters(signal, weights, frames, frame_length, order, header.resolution, *work, indices)
+    taps, excitation = bitstream.prediction_taps(indices, frames, header), np.zeros_like(signal)
+    analysis.remove_prediction(signal, taps, frames, frame_length, order, excitation)
+    return Filters(indices, np.asarray(taps).reshape(frames, order), excitation)
+
+
+def fit_pitch(excitation: np.ndarray, weights: np.ndarray, rate: int, header: Header) -> np.ndarray:
+    """A pitch filter for each subframe: (subframes, PITCH_COLUMNS)."""
+    length = header.subframe_length
+    pitch = np.zeros((len(weights) // length, synthesis.PITCH_COLUMNS), np.int32)
+    lags = (min(max(rate // hertz, synthesis.MIN_LAG), synthesis.MAX_LAG) for hertz in reversed(_PITCH_HZ))
+    most_left = 2 ** (-2 * _PITCH_BITS / length)  # halving the power saves half a bit a sample
+    arrays = excitation.astype(np.float32), weights.astype(np.float32)
+    analysis.fit_pitch(*arrays, len(pitch), length, *lags, most_left, np.empty(length, np.float32), pitch)
+    return pitch
+
+
+def inverse_power(excitation: np.ndarray) -> np.ndarray:
+    """One over each sample's local power. The entropy coder follows that power, so these weights count bits."""
+    sums = np.cumsum(np.pad(np.abs(excitation[HISTORY:]), _ENVELOPE_SAMPLES // 2, "edge"), dtype=np.float64)
+    return ((sums[_ENVELOPE_SAMPLES:] - sums[:-_ENVELOPE_SAMPLES]) / _ENVELOPE_SAMPLES + 0.3) ** -2

@@ -1,11 +1,13 @@
 """The codecs by name. Importing this loads none of them."""
 
+import functools
 import importlib
 import math
 import re
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from sparsekit.errors import SparsekitError
+from sparsekit.io.compressed_audio import ADAPTIVE_METHOD
 
 if TYPE_CHECKING:
     import numpy as np
@@ -31,10 +33,11 @@ class Codec(NamedTuple):
     ratio: float | None = None
 
 
-_ADAPTIVE, _OPUS = 1, 2
+_ADAPTIVE, _OPUS = ADAPTIVE_METHOD, 2
+WIDE_METHODS = {"int24": 17, "int32": 18, "float32": 19, "float64": 20}  # lossless, by sample format
 # A method's module and, unless the module is itself the coder, the class and its arguments.
 _METHODS: dict[int, tuple[Any, ...]] = {
-    _ADAPTIVE: ("adaptive",),
+    1: ("adaptive_v1",),  # only decodes
     _OPUS: ("opus",),
     3: ("fixed", "RajanCodec", False),
     4: ("fixed", "RajanCodec", True),
@@ -49,9 +52,14 @@ _METHODS: dict[int, tuple[Any, ...]] = {
     13: ("fixed", "TransformCodec", "dft", (0, 1)),
     14: ("fixed", "TransformCodec", "dct", (0, 1)),
     15: ("fixed", "TransformCodec", "dwt", (0, 1)),
+    _ADAPTIVE: ("adaptive",),
+    17: ("wide", "WideCodec", "float32"),
+    18: ("wide", "WideCodec", "float64"),
+    19: ("wide", "WideCodec", "float32"),
+    20: ("wide", "WideCodec", "float64"),
 }
 
-LOSSLESS = Codec(_ADAPTIVE, "the adaptive codec's exact setting")
+LOSSLESS = Codec(_ADAPTIVE, "every sample exactly, in any format")
 CODECS: dict[str, Codec] = {
     "cpi": Codec(3, "DRT, first value of 8"),
     "cpi_mid": Codec(4, "DRT, first and middle values"),
@@ -93,6 +101,7 @@ def find_codec(name: str = DEFAULT_CODEC, ratio: float | None = None) -> Codec:
     return CODECS[name]._replace(ratio=ratio)
 
 
+@functools.cache
 def load_coder(method: int) -> Coder:
     if method not in _METHODS:
         raise SparsekitError(f"was coded by method {method}, which this release lacks; upgrade sparsekit")

@@ -2,11 +2,11 @@
 
 import io
 from collections.abc import Iterable, Iterator
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from sparsekit.codec.registry import DEFAULT_CODEC, LOSSLESS, Codec, find_codec, load_coder
+from sparsekit.codec.registry import DEFAULT_CODEC, LOSSLESS, WIDE_METHODS, Codec, find_codec, load_coder
 from sparsekit.errors import SparsekitError, located
 from sparsekit.io import compressed_audio
 from sparsekit.io.audio import BLOCK_SAMPLES, Audio, check_fits_pcm16, to_pcm16, write_wave_blocks
@@ -16,8 +16,31 @@ from sparsekit.io.long_arrays import row_blocks
 
 
 def compress(samples: np.ndarray, rate: int, codec: str = DEFAULT_CODEC, ratio: float | None = None) -> bytes:
-    """The stored form of samples shaped (n,) or (n, channels). Whatever their type, they are on the 16-bit scale."""
-    samples = np.asarray(samples)
+    """Compress a recording that is in memory.
+
+    Parameters
+    ----------
+    samples : ndarray of shape (n,) or (n, channels)
+        Signed integers or floats, on the 16-bit scale of +-32768. Only `lossless` keeps their fractions.
+    rate : int
+        Samples a second.
+    codec : str, default="adaptive"
+        A name that `sparsekit list-codecs` prints.
+    ratio : float, optional
+        16-bit PCM bytes over stored bytes, for `adaptive` and `opus`. The default is 4.
+
+    Returns
+    -------
+    bytes
+        What a `.drt` file holds.
+
+    Examples
+    --------
+    >>> noise = np.random.default_rng(0).integers(-999, 999, 16000)
+    >>> len(compress(noise, 16000, ratio=8)) <= 2 * 16000 / 8
+    True
+    """
+    samples, chosen = np.asarray(samples), find_codec(codec, ratio)
     if samples.ndim not in (1, 2):
         raise SparsekitError(f"samples must have the shape (n,) or (n, channels), not {samples.shape}")
     if samples.dtype.kind not in "if" or not np.isfinite(samples).all():
@@ -27,35 +50,83 @@ def compress(samples: np.ndarray, rate: int, codec: str = DEFAULT_CODEC, ratio: 
     if samples.dtype != np.int16:
         with located("the audio"):
             check_fits_pcm16(row_blocks(samples), "give int16, or multiply floats within +-1 by 32768")
+        if not np.array_equal(to_pcm16(samples), samples):
+            chosen = for_sample_format(chosen, "float32" if samples.dtype == np.float32 else "float64")
     block = samples[:, None] if samples.ndim == 1 else samples
     stored = io.BytesIO()
-    encode_blocks([block], rate, block.shape[1], find_codec(codec, ratio)).write(stored)
+    encode_blocks([block], rate, block.shape[1], chosen).write(stored)
     return stored.getvalue()
 
 
 def decompress(data: bytes) -> tuple[np.ndarray, int]:
-    """Return 16-bit samples of shape (n, channels), and their rate."""
-    audio = read_decoded(io.BytesIO(data))
-    return audio.read().astype(np.int16), audio.rate
+    """Check and decode compressed audio that is in memory.
+
+    Parameters
+    ----------
+    data : bytes
+        What `compress` returned, or a `.drt` file holds.
+
+    Returns
+    -------
+    samples : ndarray of shape (n, channels)
+        On the 16-bit scale: int16, or floats if `lossless` stored more than 16 bits.
+    rate : int
+        Samples a second.
+
+    Examples
+    --------
+    >>> samples, rate = decompress(compress(np.array([3, -8, 5]), 8000, "lossless"))
+    >>> samples[:, 0].tolist(), rate
+    ([3, -8, 5], 8000)
+    """
+    audio = DecodedAudio(CompressedAudio.read(io.BytesIO(data)))
+    chunks = list(audio.exact_blocks()) or [np.zeros((0, audio.channels), np.int16)]
+    return chunks[0] if len(chunks) == 1 else np.concatenate(chunks), audio.rate
 
 
-def encode_blocks(
+def for_sample_format(codec: Codec, sample_format: str) -> Codec:
+    """`lossless` has a method for each sample format. Other codecs round to 16 bits."""
+    return codec._replace(method=WIDE_METHODS.get(sample_format, codec.method)) if codec == LOSSLESS else codec
+
+
+class ChunkJob(NamedTuple):
+    """Samples of shape (n, channels) to code in `room` bytes. No job depends on another, so any process can run it."""
+
+    method: int
+    samples: np.ndarray
+    rate: int
+    room: int | None
+
+    def run(self) -> Chunk:
+        coder, coded, channels = load_coder(self.method), list[bytes](), self.samples.shape[1]
+        for channel in range(channels):
+            budget = None if self.room is None else (self.room - sum(map(len, coded))) // (channels - channel)
+            coded.append(coder.encode(self.samples[:, channel], self.rate, budget))
+        return Chunk(len(self.samples), coded)
+
+
+def chunk_jobs(
     blocks: Iterable[np.ndarray], rate: int, channels: int, codec: Codec, *, key_bytes: int = 0
-) -> CompressedAudio:
-    """Code blocks of shape (n, channels). The codec's ratio counts every stored byte, and `key_bytes` more."""
-    coder, stored = load_coder(codec.method), CompressedAudio(codec.method, rate, channels)
+) -> Iterator[ChunkJob]:
+    """Cut blocks of shape (n, channels) into jobs. The codec's ratio counts every stored byte, and `key_bytes` more."""
     longest = min(compressed_audio.MAX_CHUNK_LENGTH, compressed_audio.MAX_CHUNK_SAMPLES // channels)
     length = longest // 128 * 64  # half the limit, in whole blocks and key bytes
+    overhead = compressed_audio.HEADER_BYTES + key_bytes
     for chunk in regroup(blocks, length, least=length):  # a short last chunk would be mostly header
-        samples = to_pcm16(chunk)
+        samples = chunk if codec.method in WIDE_METHODS.values() else to_pcm16(chunk)
         if codec == LOSSLESS and not np.array_equal(samples, chunk):
-            raise SparsekitError("is not 16-bit audio, which is all that lossless keeps exactly; round it to 16 bits")
-        room = None if codec.ratio is None else _room(stored, len(chunk), codec.ratio, key_bytes)
-        coded: list[bytes] = []
-        for channel in range(channels):
-            budget = None if room is None else (room - sum(map(len, coded))) // (channels - channel)
-            coded.append(coder.encode(samples[:, channel], rate, budget))
-        stored.append(Chunk(len(chunk), coded))
+            raise SparsekitError("has samples of more than the 16 bits that it declares; convert it to float WAV")
+        overhead += compressed_audio.chunk_overhead(channels)
+        room = None if codec.ratio is None else int(2 * chunk.size / codec.ratio) - overhead
+        yield ChunkJob(codec.method, samples, rate, room)
+        overhead = 0
+
+
+def encode_blocks(blocks: Iterable[np.ndarray], rate: int, channels: int, codec: Codec) -> CompressedAudio:
+    """Code blocks of shape (n, channels) in this process."""
+    stored = CompressedAudio(codec.method, rate, channels)
+    for job in chunk_jobs(blocks, rate, channels, codec):
+        stored.append(job.run())
     return stored
 
 
@@ -70,34 +141,23 @@ class DecodedAudio(Audio):
     def __init__(self, stored: CompressedAudio) -> None:
         self._stored, self._coder = stored, load_coder(stored.method)
         self.rate, self.channels, self.length = stored.rate, stored.channels, stored.length
+        self.sample_format = next((name for name, method in WIDE_METHODS.items() if method == stored.method), "int16")
+        self.is_wide = self.sample_format != "int16"
 
     def blocks(self, size: int = BLOCK_SAMPLES) -> Iterator[np.ndarray]:
-        for samples in self.pcm_chunks():
+        for samples in self.exact_blocks():
             for start in range(0, len(samples), size):
                 yield samples[start : start + size].astype(np.float32)
 
-    def pcm_chunks(self) -> Iterator[np.ndarray]:
+    def exact_blocks(self) -> Iterator[np.ndarray]:
         for length, channels in self._stored.chunks():
             try:
-                samples = np.column_stack([self._coder.decode(data, length, self.rate) for data in channels])
+                columns = [self._coder.decode(data, length, self.rate) for data in channels]
             except SparsekitError as error:
                 raise SparsekitError(f"{error}; the file is damaged, so compress the original again") from None
-            yield samples
+            yield columns[0][:, None] if len(columns) == 1 else np.column_stack(columns)
 
 
-def read_decoded(stream: BinaryIO) -> DecodedAudio:
-    """The reader for a table of compressed audio."""
-    return DecodedAudio(CompressedAudio.read(stream))
-
-
-def write_decoded(stream: BinaryIO, stored: CompressedAudio, binary: bool = True) -> None:
+def write_pcm16(stream: BinaryIO, audio: DecodedAudio) -> None:
     """Write the 16-bit RIFF that Kaldi reads."""
-    audio = DecodedAudio(stored)
-    write_wave_blocks(stream, audio.pcm_chunks(), audio.length, audio.rate, audio.channels)
-
-
-def _room(stored: CompressedAudio, length: int, ratio: float, key_bytes: int) -> int:
-    """The bytes left for the next chunk's channels. What earlier chunks did not use is passed on."""
-    allowed = int(2 * stored.channels * (stored.length + length) / ratio)
-    spent = stored.stored_bytes + key_bytes + compressed_audio.chunk_overhead(stored.channels)
-    return allowed - spent
+    write_wave_blocks(stream, audio.exact_blocks(), audio.length, audio.rate, audio.channels)

@@ -11,6 +11,7 @@ from sparsekit.features.band_dft import VECTOR_FRAMES, tiled_product
 from sparsekit.features.spectrum import EPSILON, MelSpectrum, Runs, inverse_mel
 from sparsekit.io.long_arrays import Rows
 from sparsekit.io.spool import Spool
+from sparsekit.linear.levinson import levinson
 
 Recordings = Iterable[tuple[str, Iterable[np.ndarray]]]  # each is a key and blocks of samples
 
@@ -183,7 +184,7 @@ class Plp(Cepstra):
     def _columns(self, runs: Runs) -> np.ndarray:
         bands, log_energy = self.band_energies(runs)
         loudness = bands ** np.float32(self.compress_factor)
-        predictor, error = _levinson(tiled_product(self._to_autocorrelation, loudness))
+        predictor, error = levinson(tiled_product(self._to_autocorrelation, loudness))
         weighted = np.zeros((self.num_ceps, len(error)), np.float32)  # row n holds n * c[n]
         for n in range(1, self.num_ceps):
             weighted[n] = -n * predictor[n] - np.einsum("kt,kt->t", weighted[1:n], predictor[n - 1 : 0 : -1])
@@ -194,15 +195,3 @@ class Plp(Cepstra):
         if self.use_energy:
             cepstra[0] = log_energy
         return self._energy_placed(cepstra)
-
-
-def _levinson(autocorrelation: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Solve each column for A(z) = 1 + sum a[k] z^-k. Returns a, of the same shape, and the prediction error."""
-    predictor = np.zeros_like(autocorrelation)
-    predictor[0] = 1
-    error = np.maximum(autocorrelation[0], np.float32(1e-20))
-    for order in range(1, len(autocorrelation)):
-        reflection = -np.einsum("kt,kt->t", predictor[:order], autocorrelation[order:0:-1]) / error
-        predictor[1 : order + 1] += reflection * predictor[order - 1 :: -1]
-        error *= np.maximum(1 - reflection**2, np.float32(1e-5))
-    return predictor, error

@@ -17,7 +17,8 @@ from sparsekit.errors import SparsekitError
 from sparsekit.io.wave_header import MAX_RATE, MIN_RATE
 
 MAGIC = b"\0DRT"
-VERSION = 1
+VERSION = 2
+ADAPTIVE_METHOD = 16  # the first of the methods that version 2 added; the layout here is the same in both
 MAX_CHANNELS = 1024
 MAX_CHUNK_LENGTH = 1 << 19
 MAX_CHUNK_SAMPLES = 1 << 22  # over all channels
@@ -97,8 +98,8 @@ class CompressedAudio:
         if len(head) < HEADER_BYTES:
             raise SparsekitError("ends within its header; it was cut short, so restore it")
         _, version, method, channels, rate, length, size = _HEADER.unpack_from(head)
-        if version != VERSION:
-            raise SparsekitError(f"has format version {version}, not {VERSION}; upgrade sparsekit, or else {_DAMAGED}")
+        if version != _version_of(method):
+            raise SparsekitError(f"has format version {version} and method {method}; upgrade sparsekit, or {_DAMAGED}")
         audio = cls(method, rate, channels)
         audio.length = length
         if size > channels * (_MOST_BYTES_A_SAMPLE * length + 8192):  # or the rest of the archive would be read
@@ -117,7 +118,8 @@ class CompressedAudio:
         stream.writelines(self._pieces())
 
     def _header(self) -> bytes:
-        return _HEADER.pack(MAGIC, VERSION, self.method, self.channels, self.rate, self.length, self._body_bytes)
+        shape = self.channels, self.rate, self.length
+        return _HEADER.pack(MAGIC, _version_of(self.method), self.method, *shape, self._body_bytes)
 
     def _checksum(self) -> int:
         if self._crc is None:
@@ -153,6 +155,10 @@ def declared_checksum(path: str, offset: int) -> str | None:
             return _checksum_in(stream.read(HEADER_BYTES))
     except (OSError, ValueError):
         return None
+
+
+def _version_of(method: int) -> int:
+    return VERSION if method >= ADAPTIVE_METHOD else 1
 
 
 def _checksum_in(head: bytes) -> str | None:
