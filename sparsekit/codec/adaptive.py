@@ -57,7 +57,7 @@ class _LossyEncoder:
         self._header = header = Header(True, resolution, length, prediction.central_value(samples, length), 0)
         signal = prediction.padded(samples.astype(np.int32) - header.offset << FRACTION_BITS, header)
         is_sample = 1.0 * (np.arange(len(signal) - HISTORY) < len(samples))
-        indices, taps, self._target = prediction.fit_filters(signal, is_sample, header)
+        indices, taps, self._target = _fit_filters(signal, is_sample, header, bits)
         self._pitch = prediction.fit_pitch(self._target, is_sample, rate, header)
         centred, excitation = (values[HISTORY:] / (1 << FRACTION_BITS) for values in (signal, self._target))
         self.log_sizes = np.log2(np.abs(excitation).reshape(-1, length).mean(axis=1) + 1 / 64)
@@ -99,6 +99,16 @@ class _LossyEncoder:
         )
         count = analysis.quantise(*coder, self._target, *weighting, steps, *framing, *work)
         return bitstream.pack(self._header._replace(step=step), fields.array, count)
+
+
+def _fit_filters(signal: np.ndarray, is_sample: np.ndarray, header: Header, bits: float) -> prediction.Filters:
+    """The decoder predicts from a noisy past, so the filters are fitted with about as much noise added.
+
+    That also makes them milder, and cheaper to store.
+    """
+    sizes = prediction.inverse_power(prediction.fit_filters(signal, is_sample, header).excitation) ** -0.5
+    noise = np.random.default_rng(0).standard_normal(len(sizes)) * sizes * (0.9 * 2**-bits)
+    return prediction.fit_filters(signal, is_sample / sizes, header, noise=noise)
 
 
 def _step_pattern(weighting: Weighting) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

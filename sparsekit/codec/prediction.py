@@ -60,11 +60,15 @@ def padded(values: np.ndarray, header: Header) -> np.ndarray:
     return signal
 
 
-def fit_filters(signal: np.ndarray, weights: np.ndarray, header: Header) -> Filters:
-    """Minimise the weighted squares of the excitation. `weights` has a value for each sample after the HISTORY."""
+def fit_filters(signal: np.ndarray, weights: np.ndarray, header: Header, *, noise: np.ndarray | None = None) -> Filters:
+    """Minimise the weighted squares of the excitation. `weights` has a value for each sample after the HISTORY.
+
+    With `noise`, the filters are fitted to the signal plus that.
+    """
+    heard = signal if noise is None else signal + np.pad(noise, (HISTORY, 0)).astype(np.int32)
     frames, frame_length, order = header.frames(len(weights)), SUBFRAMES * header.subframe_length, header.order
     indices, work = np.empty((frames, order), np.int32), np.empty((2, order + frame_length))
-    analysis.fit_filters(signal, weights, frames, frame_length, order, header.resolution, *work, indices)
+    analysis.fit_filters(heard, weights, frames, frame_length, order, header.resolution, *work, indices)
     taps, excitation = bitstream.prediction_taps(indices, frames, header), np.zeros_like(signal)
     analysis.remove_prediction(signal, taps, frames, frame_length, order, excitation)
     return Filters(indices, np.asarray(taps).reshape(frames, order), excitation)
