@@ -197,6 +197,14 @@ def test_values_that_a_recording_never_uses_cost_nothing():
         np.testing.assert_array_equal(round_trip(sparse, "lossless"), sparse)
 
 
+def test_mono_saved_as_stereo_is_stored_once():
+    mono = vowels(4000)
+    channels = np.column_stack([mono, mono, mono // 2, mono // 2])
+
+    assert len(compress(channels[:, :2], RATE, "lossless")) == len(compress(mono, RATE, "lossless")) + 4
+    np.testing.assert_array_equal(round_trip(channels, "lossless"), channels)
+
+
 def flac_bytes(samples, rate):
     file = io.BytesIO()
     soundfile.write(file, samples, rate, format="FLAC", compression_level=1)

@@ -65,7 +65,7 @@ def test_version_2_decodes_to_the_very_samples_that_it_always_has(interpret, com
     if not compiled:
         interpret()
 
-    decoded = {key: next(DecodedAudio(audio).exact_blocks())[:, 0] for key, audio in stored_sample(2).items()}
+    decoded = {key: next(DecodedAudio(audio).exact_blocks())[:, -1] for key, audio in stored_sample(2).items()}
 
     assert {key: hashlib.sha256(samples.tobytes()).hexdigest() for key, samples in decoded.items()} == stored_digests(2)
     np.testing.assert_array_equal(decoded["lossless"], chirp())

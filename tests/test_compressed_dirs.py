@@ -96,6 +96,7 @@ def test_a_moved_directory_is_read_as_it_is_and_mended_for_kaldi(run, waves, tmp
         make_data(tmp_path / "other", seed=1)
         run("compress-data-dir --codec=lossless other db")
 
+    assert is_old or b"fix-data-dir" in piped(moved, "a-1", ok=False).stderr
     assert_holds(moved, waves)
     assert_holds(moved / "split1/1", waves)
     run("decompress-audio scp:moved/audio.scp ark:waves.ark")

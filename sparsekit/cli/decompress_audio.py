@@ -9,6 +9,7 @@ e.g.: sparsekit decompress-audio talk.drt talk.wav
 """
 
 import logging
+import os
 from typing import BinaryIO
 
 from sparsekit.cli._files_or_tables import are_tables
@@ -20,6 +21,7 @@ from sparsekit.data.moved_archives import ArchiveFinder
 from sparsekit.errors import SparsekitError, located
 from sparsekit.io.audio import write_exact_wave
 from sparsekit.io.compressed_audio import CompressedAudio
+from sparsekit.io.streams import file_of
 from sparsekit.io.tables import read_object, read_table
 from sparsekit.io.writer import TableWriter, write_object
 
@@ -46,6 +48,10 @@ def run(args: Args) -> None:
             rounded.append(audio.sample_format)
 
     if not is_table:
+        if args.checksum and os.path.isabs(archive := file_of(source)) and not os.path.exists(archive):
+            raise SparsekitError(
+                f"{archive}: is not there; if its directory was moved, run sparsekit fix-data-dir on that"
+            )
         stored = read_object(source, lambda stream: CompressedAudio.read(stream, args.checksum))
         with located(source):
             write_object(target, stored, write)

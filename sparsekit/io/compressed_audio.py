@@ -2,10 +2,12 @@
 
 A header, its CRC-32 (which covers the chunks too), then the chunks. A chunk is its length in samples and, for each
 channel, a count of bytes and those bytes; what they mean depends on the method. Numbers are little-endian.
+From version 2 on, a channel of no bytes repeats the one before it, as mono saved as stereo does.
 
 A decode pipe imports this module, so it imports little itself.
 """
 
+import itertools
 import struct
 import tempfile
 import weakref
@@ -18,7 +20,7 @@ from sparsekit.io.wave_header import MAX_RATE, MIN_RATE
 
 MAGIC = b"\0DRT"
 VERSION = 2
-ADAPTIVE_METHOD = 16  # the first of the methods that version 2 added; the layout here is the same in both
+ADAPTIVE_METHOD = 16  # the first of the methods that version 2 added
 MAX_CHANNELS = 1024
 MAX_CHUNK_LENGTH = 1 << 19
 MAX_CHUNK_SAMPLES = 1 << 22  # over all channels
@@ -70,7 +72,10 @@ class CompressedAudio:
         return HEADER_BYTES + _HEADER.unpack_from(head.ljust(HEADER_BYTES, b"\0"))[-1]
 
     def append(self, chunk: Chunk) -> None:
-        self._extend([_NUMBER.pack(chunk.length), *(_NUMBER.pack(len(data)) + data for data in chunk.channels)])
+        channels = chunk.channels
+        if _version_of(self.method) > 1:
+            channels = [b"" if data == before else data for before, data in itertools.pairwise([b"", *channels])]
+        self._extend([_NUMBER.pack(chunk.length), *(_NUMBER.pack(len(data)) + data for data in channels)])
         self.length += chunk.length
 
     def chunks(self) -> Iterator[Chunk]:
@@ -81,6 +86,8 @@ class CompressedAudio:
             if not 0 < length <= min(MAX_CHUNK_LENGTH, MAX_CHUNK_SAMPLES // self.channels):
                 raise SparsekitError(f"declares a chunk of {length} samples, outside the limits; {_DAMAGED}")
             channels = [self._take(self._take_number(), 16 * length + 4096) for _ in range(self.channels)]
+            if _version_of(self.method) > 1:
+                channels = list(itertools.accumulate(channels, lambda before, data: data or before))
             position = self._body.tell()
             yield Chunk(length, channels)
 
