@@ -109,6 +109,14 @@ def test_in_a_tiny_clip_the_ratio_gives_way_and_the_sound_stays(length):
     assert np.abs(round_trip(samples, "adaptive8") - samples).mean() < 0.3 * samples.std()
 
 
+@pytest.mark.parametrize("ratio", [12, 16, 24])
+@pytest.mark.parametrize("phase", [np.arange(16000) / 7, np.arange(16000) ** 2 / 11000], ids=["tone", "sweep"])
+def test_what_is_predicted_very_sharply_is_neither_lost_nor_drowned(phase, ratio):
+    samples = np.rint(20000 * np.sin(phase))
+
+    assert snr(samples, round_trip(samples, "adaptive", ratio)) > 6  # silence would be 0 dB
+
+
 def test_digital_silence_stays_silent_away_from_sound():
     samples = np.concatenate([np.zeros(4000), vowels(8000) + 50, np.zeros(4000)])
 

@@ -5,6 +5,7 @@ blocks of 8, and each DRT value gets its own step, so that those which matter le
 """
 
 import functools
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,6 +23,11 @@ _LEAST_BUDGET = 80  # about half goes on the header and one frame's settings
 _BIT_PRICE = 0.11  # the squared error, in steps, that is accepted to save one bit
 _CLOSE_ENOUGH = 0.993
 _LOSSLESS_BITS = 1.5  # a sample takes at least this many more than log2 of the mean excitation
+# Very sharp filters, as for a tone, amplify the quantiser's noise until it takes all the bits or drowns the signal.
+# Then milder ones are tried, fitted with noise of these shares of the signal's own size.
+_NOISE_FLOORS = (2**-10, 2**-7, 2**-4, 2**-2)
+_SAFE_GAIN_BITS = 7  # of prediction
+_LEAST_FILL = 0.9  # of the budget
 
 
 def encode(samples: np.ndarray, rate: int, budget: int | None) -> bytes:
@@ -36,9 +42,10 @@ def encode(samples: np.ndarray, rate: int, budget: int | None) -> bytes:
     least_bits = np.maximum(lossy.log_sizes - np.log2(prediction.spacing(samples)) + _LOSSLESS_BITS, 0).mean()
     if least_bits < 8 * budget / len(samples) and len(exact := lossless.encode(samples, rate)) <= budget:
         return exact
-    coded = lossy.encode()
-    decode(coded, len(samples), rate)  # nothing is stored that the decoder would refuse
-    return coded
+    attempts = [lossy.attempt()]
+    if attempts[0].is_doubtful:
+        attempts += [_LossyEncoder(samples, rate, budget, floor).attempt() for floor in _NOISE_FLOORS]
+    return min(attempts).coded
 
 
 def decode(data: bytes, length: int, rate: int) -> np.ndarray:
@@ -46,10 +53,20 @@ def decode(data: bytes, length: int, rate: int) -> np.ndarray:
     return np.asarray(bitstream.decode_pcm16(data, length))
 
 
+class _Attempt(NamedTuple):
+    """The best sorts first."""
+
+    excess_bytes: int
+    squared_error: float
+    is_doubtful: bool
+    coded: bytes
+
+
 class _LossyEncoder:
     """Fits the filters and the steps' pattern once, and then quantises at whatever step fills the budget."""
 
-    def __init__(self, samples: np.ndarray, rate: int, budget: int) -> None:
+    def __init__(self, samples: np.ndarray, rate: int, budget: int, noise_floor: float = 0) -> None:
+        self._samples, self._rate = samples, rate
         self._budget, self._blocks = budget, -(-len(samples) // BLOCK)
         length = prediction.subframe_length(max(_FRAME_SECONDS * rate, _BYTES_A_FRAME * len(samples) / budget))
         bits = 8 * budget / len(samples)
@@ -57,10 +74,11 @@ class _LossyEncoder:
         self._header = header = Header(True, resolution, length, prediction.central_value(samples, length), 0)
         signal = prediction.padded(samples.astype(np.int32) - header.offset << FRACTION_BITS, header)
         is_sample = 1.0 * (np.arange(len(signal) - HISTORY) < len(samples))
-        indices, taps, self._target = _fit_filters(signal, is_sample, header, bits)
+        indices, taps, self._target = _fit_filters(signal, is_sample, header, bits, noise_floor)
         self._pitch = prediction.fit_pitch(self._target, is_sample, rate, header)
         centred, excitation = (values[HISTORY:] / (1 << FRACTION_BITS) for values in (signal, self._target))
         self.log_sizes = np.log2(np.abs(excitation).reshape(-1, length).mean(axis=1) + 1 / 64)
+        self._signal_sizes = np.abs(centred).reshape(-1, length).mean(axis=1) + 1 / 64
         self._weighting = error_weighting(centred, excitation, taps, rate, bits)
         self._pattern = _step_pattern(self._weighting)
         matrices = indices, self._pitch, *self._pattern
@@ -68,7 +86,17 @@ class _LossyEncoder:
         for matrix in matrices:
             self._fields.put_matrix(matrix, is_gated=matrix is self._pitch)
 
-    def encode(self) -> bytes:
+    def attempt(self) -> _Attempt:
+        """Encode, and judge by decoding: the quantiser follows its error through a model of the decoder only."""
+        coded, samples, sizes = self._fill_budget(), self._samples, self._signal_sizes
+        errors = np.zeros((len(sizes), self._header.subframe_length))
+        errors.flat[: len(samples)] = np.abs(decode(coded, len(samples), self._rate).astype(np.int32) - samples)
+        is_drowned = (errors.mean(axis=1) > 2 * sizes + sizes.max() / 4 + 1).any()
+        is_sharp = np.quantile(np.log2(sizes) - np.maximum(self.log_sizes, 0), 0.9) > _SAFE_GAIN_BITS
+        is_doubtful = is_drowned or is_sharp or not _LEAST_FILL * self._budget <= len(coded) <= self._budget
+        return _Attempt(max(len(coded) - self._budget, 0), np.square(errors).sum(), bool(is_doubtful), coded)
+
+    def _fill_budget(self) -> bytes:
         values, settings = self._blocks * BLOCK, bitstream.pack(self._header, self._fields.array, self._fields.count)
         bits = 8 * (self._budget - len(settings)) / values
         return fill_budget(
@@ -91,23 +119,23 @@ class _LossyEncoder:
         coder = fields.array, fields.count, bitstream.symbol_table(), _symbol_costs()
         weighting = self._weighting.shaping, self._weighting.rotations, self._weighting.triangles
         framing = self._pitch, self._blocks, self._header.subframe_length
-        work = (
-            *np.empty((2, BLOCK), np.int64),
-            np.empty(BLOCK),
-            np.zeros(len(self._target)),
-            np.zeros_like(self._target),
-        )
-        count = analysis.quantise(*coder, self._target, *weighting, steps, *framing, *work)
+        work = np.empty(BLOCK, np.int64), np.empty(BLOCK, np.int64), np.empty(BLOCK)
+        histories = np.zeros(len(self._target)), np.zeros_like(self._target)
+        count = analysis.quantise(*coder, self._target, *weighting, steps, *framing, *work, *histories)
         return bitstream.pack(self._header._replace(step=step), fields.array, count)
 
 
-def _fit_filters(signal: np.ndarray, is_sample: np.ndarray, header: Header, bits: float) -> prediction.Filters:
+def _fit_filters(
+    signal: np.ndarray, is_sample: np.ndarray, header: Header, bits: float, floor: float
+) -> prediction.Filters:
     """The decoder predicts from a noisy past, so the filters are fitted with about as much noise added.
 
     That also makes them milder, and cheaper to store.
     """
     sizes = prediction.inverse_power(prediction.fit_filters(signal, is_sample, header).excitation) ** -0.5
-    noise = np.random.default_rng(0).standard_normal(len(sizes)) * sizes * (0.9 * 2**-bits)
+    floors = floor * prediction.inverse_power(signal) ** -0.5 if floor else 0
+    noise = np.random.default_rng(0).standard_normal(len(sizes)) * np.maximum(sizes * (0.9 * 2**-bits), floors)
+    sizes = np.maximum(sizes, floors)
     return prediction.fit_filters(signal, is_sample / sizes, header, noise=noise)
 
 
