@@ -86,8 +86,8 @@ class CompressedAudio:
             if not 0 < length <= min(MAX_CHUNK_LENGTH, MAX_CHUNK_SAMPLES // self.channels):
                 raise SparsekitError(f"declares a chunk of {length} samples, outside the limits; {_DAMAGED}")
             channels = [self._take(self._take_number(), 16 * length + 4096) for _ in range(self.channels)]
-            if _version_of(self.method) > 1:
-                channels = list(itertools.accumulate(channels, lambda before, data: data or before))
+            for channel in range(1, self.channels) if _version_of(self.method) > 1 else ():
+                channels[channel] = channels[channel] or channels[channel - 1]
             position = self._body.tell()
             yield Chunk(length, channels)
 
