@@ -42,6 +42,28 @@ def test_min_dcf_equals_the_least_cost_on_scikit_learns_roc():
     assert curve_of([0], [1]).min_dcf(DetectionCost()) == 1
 
 
+def test_cllr_and_actual_dcf_follow_their_definitions():
+    rng = np.random.default_rng(0)
+    targets, nontargets = np.round(rng.normal(4, 3, 300), 1), np.round(rng.normal(-3, 3, 900), 1)
+    curve, bar = curve_of(targets, nontargets), np.log(0.95 / 0.5)
+
+    bits = np.log2(1 + np.exp(-targets)).mean() + np.log2(1 + np.exp(nontargets)).mean()
+    cost = 0.5 * np.mean(targets < bar) + 0.95 * np.mean(nontargets >= bar)
+
+    assert curve.cllr() == pytest.approx(bits / 2)
+    assert curve.actual_dcf(DetectionCost(0.05, 10, 1)) == pytest.approx(cost / 0.5)
+    assert (curve_of([0], [0]).cllr(), curve_of([1], [0]).actual_dcf(DetectionCost())) == pytest.approx((1, 1))
+
+
+def test_voxcelebs_trials_are_read_and_a_speaker_called_1_is_not_taken_for_them(sparsekit, tmp_path):
+    (tmp_path / "vox").write_text("1 1 x\n0 0 x\n")
+    (tmp_path / "kaldi").write_text("1 x target\n0 x nontarget\n")
+    (tmp_path / "scores").write_text("1 x 5\n0 x 0\n")
+
+    assert sparsekit("compute-act-dcf", "--trials=vox", "scores").stdout == "0.0000\n"
+    assert sparsekit("compute-cllr", "--trials=kaldi", "scores").stdout == "0.5048\n"
+
+
 def test_a_tie_for_the_best_speaker_earns_a_share():
     scores, is_target = np.array([2, 1, 1, 2, 5, 5.0]), np.array([1, 0, 1, 0, 1, 0], bool)
 
@@ -88,6 +110,7 @@ def test_trials_and_scores_are_joined_by_pair_however_they_were_saved(sparsekit,
         ("a x target\nb x nontarget", "a x 1\nb x nan", "scores:2: expected a number"),
         ("a x target\nb x nontarget", "a x 1\nb x 0\na x 2", "scores:3: 'a x' is listed twice"),
         ("a x target\nb x impostor", "a x 1\nb x 0", "trials:2: expected 'target' or 'nontarget'"),
+        ("1 a x\n2 b x", "a x 1\nb x 0", "trials:2: expected 1 or 0"),
         ("a x target", "a x 1", "1 target and 0 nontarget"),
     ],
 )

@@ -13,8 +13,8 @@ log = logging.getLogger(__name__)
 
 
 def add_score_arguments(parser: Parser) -> None:
-    parser.option("--trials", "", "File of 'speaker utterance target|nontarget' lines, each of which needs a score")
-    parser.positional("scores-in", "Lines of 'score target|nontarget'; with --trials, 'speaker utterance score'")
+    parser.option("--trials", "", "Lines of 'a b target|nontarget' or '1|0 a b', each of which needs a score")
+    parser.positional("scores-in", "Lines of 'score target|nontarget'; with --trials, 'a b score'")
 
 
 def read_curve(args: Args) -> DetCurve:

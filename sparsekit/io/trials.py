@@ -1,4 +1,7 @@
-"""Kaldi's speaker trials (`speaker utterance target|nontarget`) and scores (`speaker utterance score`)."""
+"""Speaker trials in Kaldi's layout (`a b target|nontarget`) or VoxCeleb's (`1|0 a b`), and scores (`a b score`).
+
+`a` is an enrolled speaker or an utterance, and `b` is an utterance.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
@@ -10,6 +13,7 @@ from sparsekit.io.text import decode_lines, parse_number
 
 Pair = tuple[str, str]
 _LABELS = {"target": True, "nontarget": False}
+_VOXCELEB_LABELS = {"1": "target", "0": "nontarget"}
 
 
 def _read_rows(rxfilename: str, layout: str, widths: Sequence[int]) -> Iterator[tuple[str, list[str]]]:
@@ -36,16 +40,29 @@ def _by_pair(rows: Iterable[tuple[str, list[str], float]]) -> dict[Pair, float]:
     return table
 
 
+def _trial_rows(rxfilename: str, layout: str, widths: Sequence[int]) -> list[tuple[str, list[str]]]:
+    """Rows in Kaldi's order. A speaker may be called 0 or 1, so only the whole file tells the layout."""
+    rows = list(_read_rows(rxfilename, f"{layout}' or '1|0 utterance utterance", widths))
+    if any(len(fields) != 3 or fields[2].lower() in _LABELS for _, fields in rows):
+        return rows
+    if rows and rows[0][1][0] not in _VOXCELEB_LABELS:
+        return rows
+    for place, (label, _, _) in rows:
+        if label not in _VOXCELEB_LABELS:
+            raise SparsekitError(f"{place}: expected 1 or 0 first, as on the lines before, found '{label}'")
+    return [(place, [*fields[1:], _VOXCELEB_LABELS[fields[0]]]) for place, fields in rows]
+
+
 def read_trials(rxfilename: str) -> dict[Pair, bool]:
-    """Map each (speaker, utterance) to whether that speaker spoke it."""
-    rows = _read_rows(rxfilename, "speaker utterance target|nontarget", [3])
+    """Map each pair to whether its two sides are one speaker."""
+    rows = _trial_rows(rxfilename, "speaker utterance target|nontarget", [3])
     table = _by_pair((place, fields, _parse_label(fields[2], place)) for place, fields in rows)
     return {pair: bool(label) for pair, label in table.items()}
 
 
 def read_trial_pairs(rxfilename: str) -> list[Pair]:
     """The distinct pairs of a trials file, whose labels may be left out and are never looked at."""
-    rows = _read_rows(rxfilename, "speaker utterance [target|nontarget]", [2, 3])
+    rows = _trial_rows(rxfilename, "speaker utterance [target|nontarget]", [2, 3])
     return list(dict.fromkeys((fields[0], fields[1]) for _, fields in rows))
 
 
@@ -75,10 +92,14 @@ def write_trials(wxfilename: str, trials: Mapping[Pair, bool]) -> None:
             stream.write(f"{speaker} {utterance} {'target' if is_target else 'nontarget'}\n".encode())
 
 
+def as_printed(score: float) -> float:
+    """Decisions are made on this, so that a threshold read from a file of scores means the same here."""
+    return float(f"{score:.7g}")
+
+
 def write_scores(wxfilename: str, scores: Iterable[tuple[Pair, float]], threshold: float | None = None) -> None:
     """Write scores; with a threshold, a fourth column says `accept` or `reject`."""
     with open_output(wxfilename) as stream:
         for (speaker, utterance), score in scores:
-            text = f"{score:.7g}"  # decided as printed, so that a threshold read from this file means the same here
-            decision = "" if threshold is None else " accept" if float(text) >= threshold else " reject"
-            stream.write(f"{speaker} {utterance} {text}{decision}\n".encode())
+            decision = "" if threshold is None else " accept" if as_printed(score) >= threshold else " reject"
+            stream.write(f"{speaker} {utterance} {score:.7g}{decision}\n".encode())

@@ -1,4 +1,4 @@
-"""Detection errors of scored trials: the DET curve, EER, minDCF and identification, with intervals over speakers.
+"""Detection errors of scored trials: the DET curve, EER, detection costs, Cllr and identification, with intervals.
 
 A trial is accepted when its score is at least the threshold, so tied scores always move together.
 """
@@ -33,6 +33,11 @@ class DetectionCost:
         if not (0 < self.p_target < 1 and self.c_miss > 0 and self.c_fa > 0):
             raise SparsekitError(f"{self} is out of range; give a prior between 0 and 1 and positive costs")
 
+    @property
+    def bayes_threshold(self) -> float:
+        """The log-likelihood ratio from which accepting costs less than rejecting."""
+        return float(np.log(self.c_fa * (1 - self.p_target) / (self.c_miss * self.p_target)))
+
     def __str__(self) -> str:
         return f"p-target={self.p_target:g}, c-miss={self.c_miss:g}, c-fa={self.c_fa:g}"
 
@@ -58,8 +63,23 @@ class DetCurve(NamedTuple):
 
     def min_dcf(self, cost: DetectionCost) -> float:
         """The least detection cost, over that of the better of accepting and rejecting everything."""
+        return float(self._costs(cost).min())
+
+    def actual_dcf(self, cost: DetectionCost) -> float:
+        """That cost at the Bayes threshold, which is near the least only if the scores are calibrated."""
+        return float(self._costs(cost)[np.searchsorted(self.thresholds, cost.bayes_threshold)])
+
+    def cllr(self) -> float:
+        """The cost in bits of the scores as natural log-likelihood ratios (Brümmer and du Preez, 2006).
+
+        It is 0 for perfect scores, 1 for scores that are all zero, and more for misleading ones.
+        """
+        scores, targets, nontargets = self.thresholds[:-1], np.diff(self.misses), -np.diff(self.false_alarms)
+        return float((targets @ np.logaddexp(0, -scores) + nontargets @ np.logaddexp(0, scores)) / (2 * np.log(2)))
+
+    def _costs(self, cost: DetectionCost) -> np.ndarray:
         miss, false_alarm = cost.c_miss * cost.p_target, cost.c_fa * (1 - cost.p_target)
-        return float((miss * self.misses + false_alarm * self.false_alarms).min() / min(miss, false_alarm))
+        return (miss * self.misses + false_alarm * self.false_alarms) / min(miss, false_alarm)
 
 
 class RankedTrials:

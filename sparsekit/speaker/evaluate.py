@@ -18,10 +18,16 @@ class Figure(NamedTuple):
 
 
 def evaluate(
-    trials: Mapping[Pair, bool], repeats: Sequence[np.ndarray], cost: DetectionCost, seed: int = 0
+    trials: Mapping[Pair, bool],
+    repeats: Sequence[np.ndarray],
+    cost: DetectionCost,
+    seed: int = 0,
+    *,
+    calibrated: bool = False,
 ) -> dict[str, Figure]:
     """Give `eer` and `id_accuracy` in percent, and `min_dcf`, each the mean over some arrays of the trials' scores.
 
+    For `calibrated` scores, which are log-likelihood ratios, there are also `act_dcf` and `cllr`.
     A test utterance belongs to the speaker of its target trial. One that has none is by a stranger: it takes no
     part in identification, and is resampled as a speaker of its own.
     """
@@ -34,20 +40,24 @@ def evaluate(
     owners[~known] = models.max() + 1 + np.arange(np.sum(~known))
     hits = np.mean([identification_hits(scores, is_target, tests)[known] for scores in repeats], axis=0)
 
+    metrics = {"eer": lambda curve: 100 * curve.eer(), "min_dcf": lambda curve: curve.min_dcf(cost)}
+    if calibrated:
+        metrics |= {"act_dcf": lambda curve: curve.actual_dcf(cost), "cllr": lambda curve: curve.cllr()}
+
     def measure(draws: np.ndarray) -> np.ndarray | None:
         # A target trial has one speaker, so it comes once a draw. A nontarget trial comes once a pair of draws.
         weights = draws[models] * np.where(is_target, 1, draws[owners][tests])
         if not (weights[is_target].any() and weights[~is_target].any() and draws[owners[known]].any()):
             return None
         curves = (ranked.curve(weights) for ranked in rankings)
-        detection = np.mean([(100 * curve.eer(), curve.min_dcf(cost)) for curve in curves], axis=0)
+        detection = np.mean([[metric(curve) for metric in metrics.values()] for curve in curves], axis=0)
         return np.append(detection, 100 * np.average(hits, weights=draws[owners[known]]))
 
     num_speakers = max(models.max(), owners.max()) + 1
     values = measure(np.ones(num_speakers))
     assert values is not None  # RankedTrials has checked that both kinds of trial exist
     intervals = speaker_interval(measure, num_speakers, seed)
-    counts = {"eer": len(trials), "min_dcf": len(trials), "id_accuracy": len(hits)}
+    counts = dict.fromkeys(metrics, len(trials)) | {"id_accuracy": len(hits)}
     return {
         name: Figure(float(values[at]), float(intervals[at]), count) for at, (name, count) in enumerate(counts.items())
     }
