@@ -7,9 +7,10 @@ from sparsekit.errors import SparsekitError
 from sparsekit.io.audio import write_wave
 from sparsekit.io.tables import read_table
 from sparsekit.linear.nuisance import nap_basis, suppress, wccn_basis
+from sparsekit.speaker.conditions import MISMATCHES
 from sparsekit.speaker.front_ends import FRONT_ENDS
 from sparsekit.speaker.normalise import assign_roles, moments, nearest_cohorts, normalise
-from sparsekit.speaker.protocol import make_protocol
+from sparsekit.speaker.protocol import make_protocol, make_session_protocols
 from sparsekit.speaker.scorers import SupervectorSvm
 
 
@@ -141,6 +142,36 @@ def test_elsewhere_every_second_speaker_is_a_target():
     assert list(protocol.background.spk2utt) == ["a", "c", "e"]
     assert protocol.enrol.spk2utt == {"b": ["b_1", "b_2"], "d": ["d_1", "d_2"]}
     assert protocol.trials() == {("b", "b_3"): True, ("d", "b_3"): False, ("b", "d_3"): False, ("d", "d_3"): True}
+
+
+def test_across_sessions_targets_enrol_on_their_largest_chapter_and_are_tested_on_the_others():
+    sizes = {"1-5": 24, "1-6": 25, "2-7": 10, "2-8": 1, "3-9": 4}
+    keys = [f"{chapter}-{number:02d}" for chapter, size in sizes.items() for number in range(size)]
+    tables = {"utt2spk": {key: key[0] for key in keys}, "utt2chapter": {key: key[2] for key in keys}}
+    tables["utt2dur"] = dict.fromkeys(keys, "9") | {"1-6-00": "4.5", "1-5-00": "3"}
+
+    across, within = make_session_protocols(DataDir(tables))
+
+    assert list(across.background.spk2utt) == ["3"]
+    assert across.enrol.spk2utt["1"] == [f"1-6-{number:02d}" for number in range(1, 9)]
+    assert across.test.spk2utt == {"1": [f"1-5-{number:02d}" for number in range(1, 24, 2)], "2": ["2-8-00"]}
+    assert within.test.spk2utt["1"] == [f"1-6-{number:02d}" for number in (0, *range(9, 18))]
+    assert {part.end for part in across.enrol.segments.values()} == {5}
+    assert {part.end for part in (across.test.segments | within.test.segments).values()} == {4}
+
+
+def test_the_mismatches_have_their_band_noise_and_echo(rng):
+    def degraded(name, samples):
+        return np.concatenate(list(MISMATCHES[name].apply([samples.astype(np.float32)], rng)))
+
+    tones = {hertz: np.sin(2 * np.pi * hertz / 16000 * np.arange(16000)) for hertz in (100, 300, 1000, 3400)}
+    gains = [20 * np.log10(degraded("telephone", tone)[2000:6000].std() / tone.std()) for tone in tones.values()]
+    echo = degraded("room", np.eye(1, 16000)[0]) ** 2
+
+    assert gains[0] < -50 and gains[1:] == pytest.approx([-3, 0, -3], abs=0.3)
+    assert (degraded("noise", tones[1000]) - tones[1000]).std() == pytest.approx(0.5**0.5 * 10 ** (-15 / 20), rel=0.01)
+    assert echo[0] == pytest.approx(echo[1:].sum(), rel=0.02)
+    assert 10 * np.log10(echo[4001:8001].sum() / echo[1:4001].sum()) == pytest.approx(-30, abs=1.5)
 
 
 @pytest.mark.parametrize(

@@ -112,6 +112,25 @@ def test_scores_after_a_codec_are_the_same_at_any_number_of_jobs(demo, tmp_path)
     assert "decompress-audio" in (tmp_path / "2/data/speaker/cpi_mid/background/wav.scp").read_text()
 
 
+def test_librispeech_is_tested_across_sessions_and_through_a_telephone(demo, tmp_path):
+    for key, path in read_map(demo("sentences", 6) / "wav.scp").items():
+        speaker, number = int(key[5:8]) + 1, int(key[-2:])
+        chapter = 10 * speaker + (number >= 3 and speaker > 1)
+        if speaker <= 4 and number < 5:
+            (folder := tmp_path / "dev" / str(speaker) / str(chapter)).mkdir(parents=True, exist_ok=True)
+            save(folder / f"{speaker}-{chapter}-{number:04d}.wav", np.resize(read_mono(path, 16000), 88000))
+    options = ["--corpus", tmp_path / "dev", "--systems", "default", "--num-enrol", 2, "--nj", 1]
+
+    run_command(ROOT / "egs/custom/run_speaker.sh", *options, "--work", tmp_path / "work")
+
+    results = read_results(tmp_path / "work")
+    assert [results["default", name, "cllr"]["count"] for name in ("same", "cross", "phone")] == ["9", "18", "18"]
+    cross, phone = (
+        scores_of((tmp_path / f"work/exp/default/{name}/scores").read_text()) for name in ("cross", "phone")
+    )
+    assert cross.keys() == phone.keys() and cross["2", "2-21-0003"] > phone["2", "2-21-0003"] > phone["3", "2-21-0003"]
+
+
 def test_an_unknown_system_is_refused_before_any_work(tmp_path):
     result = run_command(ROOT / "egs/timit/run_speaker.sh", "--systems", "ubm ivector", "--work", tmp_path, ok=False)
 

@@ -2,8 +2,8 @@
 # shellcheck disable=SC2154 # utils/recipe.sh sets the common options
 # The speaker recognition experiment, which every run_speaker.sh runs on its own corpus.
 
-systems="ubm fused" # Some of: ubm atnorm svm fused znorm tnorm snorm svm_nap; or all
-conditions=original # original, any codec (cpi_mid, adaptive4, ...), or all
+systems="ubm fused" # Some of: ubm atnorm svm fused znorm tnorm snorm svm_nap default; or all
+conditions=         # original (on LibriSpeech: same cross phone), telephone, room, noise, any codec, or all
 trials=1            # Repeat with this many seeds, and average
 num_enrol=8         # Utterances that each target speaker enrols on
 num_gauss=          # Gaussians in paper 2's UBM; left out: 2048, or fewer on a small corpus
@@ -15,18 +15,20 @@ start_run speaker "$@"
 for name in trials num_enrol ubm_passes ${num_gauss:+num_gauss}; do
   [[ ${!name} =~ ^[1-9][0-9]*$ ]] || die "--${name//_/-} takes a number from 1 up, not '${!name}'"
 done
-plan=$(sparsekit plan-speaker-run --systems="$systems" --conditions="$conditions")
-{ read -r systems && read -r conditions && read -r front_ends && read -r enrolment_batch; } <<<"$plan"
-# Holds CONDITION/{background,enrol,test}.
+plan=$(sparsekit plan-speaker-run --systems="$systems" --conditions="$conditions" --corpus="$corpus")
+for name in systems conditions trained_conditions mismatches front_ends enrolment_batch; do
+  read -r "${name?}"
+done <<<"$plan"
+# Holds CONDITION/{background,enrol,test}; for a mismatch, only the test.
 sets=$work/data/speaker
 
-# for_each_run FUNCTION: call it for each condition and trial. The first trial's files have no $suffix.
+# for_each_run CONDITIONS FUNCTION: call it for each condition and trial. The first trial's files have no $suffix.
 for_each_run() {
   local condition trial suffix
-  for condition in $conditions; do
+  for condition in $1; do
     for ((trial = 1; trial <= trials; trial++)); do
       if [ "$trial" -eq 1 ]; then suffix=; else suffix=.$trial; fi
-      "$1"
+      "$2"
     done
   done
 }
@@ -84,7 +86,7 @@ train_ubms() {
   local front_end size
   for front_end in $front_ends; do
     size=$(sparsekit plan-speaker-run --ubm-size="$front_end")
-    if [ "$front_end" = paper ] && [ -n "$num_gauss" ]; then size=--num-gauss=$num_gauss; fi
+    if [ -n "$num_gauss" ]; then size=--num-gauss=$num_gauss; fi
     # shellcheck disable=SC2086 # $size holds options
     train_ubm "$front_end" $size
     outputs+=("$exp/background/$condition$suffix/$front_end/final.dubm")
@@ -92,92 +94,116 @@ train_ubms() {
 }
 
 train_and_enrol() {
-  local system dir jobs job parts split=$sets/$condition/enrol_split
+  local system dir model jobs job parts split=$sets/$condition/enrol_split
   jobs=$(sparsekit split-data-dir --together="$enrolment_batch" --into="$split" "$sets/$condition/enrol" "$nj")
   for system in $systems; do
     dir=$exp/$system/$condition parts=()
     for ((job = 1; job <= jobs; job++)); do parts+=("$dir/.speakers.$job"); done
     rm -f "$dir/model$suffix.npz" "$dir/speakers$suffix.npz" "${parts[@]}"
-    launch "train_${system}_$condition$suffix" 1 sparsekit train-speaker-model --system="$system" \
-      --seed=$((seed + trial - 1)) --ubm-dir="$exp/background/$condition$suffix" \
-      "$sets/$condition/background" "$dir/model$suffix.npz"
+    mkdir -p "$dir"
+    model=default
+    if [ "$system" != default ]; then
+      model=$dir/model$suffix.npz
+      launch "train_${system}_$condition$suffix" 1 sparsekit train-speaker-model --system="$system" \
+        --seed=$((seed + trial - 1)) --ubm-dir="$exp/background/$condition$suffix" "$sets/$condition/background" "$model"
+      outputs+=("$model")
+    fi
     launch "enrol_${system}_$condition$suffix" "$jobs" \
-      sparsekit enrol-speakers "$dir/model$suffix.npz" "$dir/.speakers.JOB" "$split/JOB"
-    sparsekit combine-speakers "$dir/model$suffix.npz" "$dir/speakers$suffix.npz" "${parts[@]}"
+      sparsekit enrol-speakers "$model" "$dir/.speakers.JOB" "$split/JOB"
+    sparsekit combine-speakers "$model" "$dir/speakers$suffix.npz" "${parts[@]}"
     rm "${parts[@]}"
-    outputs+=("$dir/model$suffix.npz" "$dir/speakers$suffix.npz")
+    outputs+=("$dir/speakers$suffix.npz")
   done
 }
 
 score_tests() {
-  local system dir jobs split=$sets/$condition/test_split
-  jobs=$(sparsekit split-data-dir --into="$split" "$sets/$condition/test" "$nj")
+  local system dir model jobs tests=$sets/$condition/test trained=original
+  case $condition in
+    same) tests=$sets/original/test_same ;;
+    cross) tests=$sets/original/test ;;
+  esac
+  [[ " $trained_conditions " != *" $condition "* ]] || trained=$condition
+  jobs=$(sparsekit split-data-dir --into="${tests}_split" "$tests" "$nj")
   for system in $systems; do
-    dir=$exp/$system/$condition
+    dir=$exp/$system/$condition model=$exp/$system/$trained/model$suffix.npz
+    [ "$system" != default ] || model=default
+    mkdir -p "$dir"
     launch "verify_${system}_$condition$suffix" "$jobs" sparsekit verify-speakers --output="$dir/.part.JOB" \
-      "$dir/model$suffix.npz" "$dir/speakers$suffix.npz" "$split/JOB"
+      "$model" "$exp/$system/$trained/speakers$suffix.npz" "${tests}_split/JOB"
     join_jobs "$dir/.part" "$jobs" "$dir/scores$suffix"
     outputs+=("$dir/scores$suffix")
   done
 }
 
-claim_run() {
+claim_training() {
   local name
   [ "$condition" = original ] || claim 2 "$sets/$condition"
   for name in $front_ends; do claim 3 "$exp/background/$condition$suffix/$name"; done
+  for name in $systems; do claim 4 "$exp/$name/$condition/"{model,speakers}"$suffix.npz"; done
+}
+
+claim_scores() {
+  local name
   for name in $systems; do
-    claim 4 "$exp/$name/$condition/"{model,speakers}"$suffix.npz"
     [ "$stage" -gt 5 ] || run_results+=("$exp/$name/$condition/scores$suffix")
   done
 }
 
-claim 1 "$work/data/all" "$work/data/trials" "$sets"/original/{background,enrol,test,trials}
-for_each_run claim_run
+claim 1 "$work/data/all" "$work/data/trials" "$sets"/original/{background,enrol,test,trials,test_same,trials_same}
+for name in $mismatches; do claim 2 "$sets/$name"; done
+for_each_run "$trained_conditions" claim_training
+for_each_run "$conditions" claim_scores
 [ "$stage" -gt 1 ] || [ ! -e "$work/data/trials" ] || cmp -s "$work/data/trials" "$sets/original/trials" ||
   die "$work/data/trials is not this recipe's; move it, or pass another --work"
 
 if begin_stage 1 "Choose the background, enrolment and test utterances" "${corpus_terms[@]}" "num_enrol=$num_enrol"; then
-  rm -f "$work/data/trials"
+  rm -rf "$work/data/trials" "$sets"/original/{test_same,trials_same}
   prepare_utterances sentences "$work/data/all"
   sparsekit make-speaker-trials --num-enrol="$num_enrol" "$work/data/all" "$sets/original"
   cp "$sets/original/trials" "$work/data/trials"
   end_stage "$work/data/all" "$sets"/original/{background,enrol,test} "$work/data/trials"
 fi
 
-if begin_stage 2 "Compress the audio for each codec condition" "conditions+=$conditions"; then
+if begin_stage 2 "Compress all audio for each codec, and degrade the tests for each mismatch" "conditions+=$conditions"; then
   outputs=("$sets/original/trials")
-  for condition in $conditions; do
+  for condition in $trained_conditions; do
     if [ "$condition" != original ]; then
       compress_all "$condition"
       outputs+=("$sets/$condition"/{audio,background,enrol,test})
     fi
   done
+  for condition in $mismatches; do
+    rm -rf "${sets:?}/$condition"
+    launch "degrade_$condition" 1 \
+      sparsekit degrade-data-dir --condition="$condition" "$sets/original/test" "$sets/$condition/test"
+    outputs+=("$sets/$condition/test")
+  done
   end_stage "${outputs[@]}"
 fi
 
-terms=("conditions+=$conditions" "seed=$seed" "trials=$trials" "@$work/data/trials")
+terms=("conditions+=$trained_conditions" "seed=$seed" "trials=$trials" "@$work/data/trials")
 
 if begin_stage 3 "Train the universal background models" \
   "${terms[@]}" "front_ends+=$front_ends" "num_gauss=$num_gauss" "ubm_passes=$ubm_passes"; then
   outputs=()
-  for_each_run train_ubms
-  end_stage "${outputs[@]}"
+  for_each_run "$trained_conditions" train_ubms
+  end_stage ${outputs[@]+"${outputs[@]}"}
 fi
 
 if begin_stage 4 "Train on the background speakers, and enrol the targets" "${terms[@]}" "systems+=$systems"; then
   outputs=()
-  for_each_run train_and_enrol
+  for_each_run "$trained_conditions" train_and_enrol
   end_stage "${outputs[@]}"
 fi
 
-if begin_stage 5 "Score every test against every target" "${terms[@]}" "systems+=$systems"; then
+if begin_stage 5 "Score every test against every target" "${terms[@]}" "tested+=$conditions" "systems+=$systems"; then
   outputs=()
-  for_each_run score_tests
+  for_each_run "$conditions" score_tests
   end_stage "${outputs[@]}"
 fi
 
 if begin_stage 6 "Report error rates and DET curves"; then
   sparsekit report-speakers --systems="$systems" --conditions="$conditions" --repeats="$trials" --seed="$seed" \
-    "$sets/original/test" "$work/data/trials" "$exp"
+    --same-trials="$sets/original/trials_same" "$sets/original/test" "$work/data/trials" "$exp"
   end_stage
 fi

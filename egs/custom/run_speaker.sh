@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Recognise the speakers of your own Kaldi data directory: every second one is a target.
-# Stages: 1 prepare, 2 compress, 3 UBMs, 4 train and enrol, 5 score, 6 report.
+# With --corpus /path/to/LibriSpeech/dev-clean, it tests across recording sessions.
+# Stages: 1 prepare, 2 compress or degrade, 3 UBMs, 4 train and enrol, 5 score, 6 report.
 # e.g.: egs/custom/run_speaker.sh --data /path/to/data --num-enrol 4
 set -euo pipefail
 

@@ -1,7 +1,7 @@
-"""Enrol speakers with a trained model, from a data directory or from one speaker's audio files.
+"""Enrol speakers from a data directory or from one speaker's audio files.
 
-e.g.: sparsekit enrol-speakers --speaker=ada --append model.npz speakers.npz ada1.wav ada2.wav
-      sparsekit enrol-speakers model.npz speakers.npz data/enrol
+e.g.: sparsekit enrol-speakers --speaker=ada --append default speakers.npz ada1.wav ada2.wav
+      sparsekit enrol-speakers default speakers.npz data/enrol
 """
 
 import logging
@@ -9,12 +9,12 @@ import os
 from collections.abc import Iterable
 
 from sparsekit.cli._options import Args, Parser
-from sparsekit.cli._speakers import AUDIO_HELP, check_none_lost, holds_something, recordings_from
+from sparsekit.cli._speakers import AUDIO_HELP, MODEL_HELP, check_none_lost, holds_something, recordings_from
 from sparsekit.cli._streaming import progress
 from sparsekit.errors import SparsekitError
 from sparsekit.io.guard import guarded_by
 from sparsekit.jobs.locks import locked
-from sparsekit.speaker.model import Enrolment, SpeakerModel
+from sparsekit.speaker.enrolment import UNKNOWN, Enrolment, Screening, SpeakerModel
 from sparsekit.speaker.reading import pieces_of
 from sparsekit.speaker.storage import load_enrolment, load_model, save_enrolment
 
@@ -25,7 +25,7 @@ def add_arguments(parser: Parser) -> None:
     parser.option("--speaker", "", "The name of the one speaker of all the recordings; needed for audio files")
     parser.option("--append", False, "Keep the speakers already in the output, except those enrolled anew")
     parser.option("--overwrite", False, "Drop the speakers already in the output")
-    parser.positional("model-in", "The model, from train-speaker-model")
+    parser.positional("model-in", MODEL_HELP)
     parser.positional("speakers-out", "The enrolled speakers")
     parser.positional("audio", AUDIO_HELP, nargs="+")
 
@@ -41,16 +41,19 @@ def _kept(args: Args, model: SpeakerModel, speakers: Iterable[str]) -> list[Enro
 
 
 def run(args: Args) -> None:
-    model, data = load_model(args.model_in), recordings_from(args.audio)
+    earlier = args.speakers_out if args.append and holds_something(args.speakers_out) else None
+    model, data = load_model(args.model_in, earlier), recordings_from(args.audio)
     if (args.speaker or not os.path.isdir(args.audio[0])) and args.speaker.split() != [args.speaker]:
         raise SparsekitError(f"the speaker's name is '{args.speaker}'; give one without spaces, as in --speaker=ada")
     if args.append and args.overwrite:
         raise SparsekitError("--append keeps the earlier speakers and --overwrite drops them; give one of the two")
     speakers = {args.speaker: list(data.utt2spk)} if args.speaker else data.spk2utt
+    if UNKNOWN in speakers:
+        raise SparsekitError(f"{UNKNOWN} is what --identify calls a stranger; give that speaker another name")
     _kept(args, model, speakers)  # to refuse before the work
-    recordings = ((name, pieces_of(data, keys, model.system.front_ends)) for name, keys in speakers.items())
+    recordings = ((name, pieces_of(data, keys, Screening(model.analyse))) for name, keys in speakers.items())
     enrolment = model.enrol(progress(recordings, len(speakers), "speaker"))
     with locked(args.speakers_out):  # another run may have added speakers meanwhile
         enrolment = Enrolment.joined([*_kept(args, model, speakers), enrolment])
-        save_enrolment(args.speakers_out, enrolment)
+        save_enrolment(args.speakers_out, enrolment, model)
     log.info("Enrolled %d speakers; %s holds %d", len(speakers), args.speakers_out, len(enrolment.speakers))

@@ -3,6 +3,9 @@
 On full TIMIT the targets are paper 2's 160: the first ten men and ten women of each dialect region. Otherwise they
 are every second speaker in byte order. Each enrols on their first utterances and is tried on everyone's others.
 
+Where there is a utt2chapter, as in LibriSpeech, the targets are the speakers with several chapters. They enrol on one;
+test/ and trials hold clips of the others, and test_same/ and trials_same hold further clips of that one.
+
 e.g.: sparsekit make-speaker-trials data/all data/speaker
 """
 
@@ -11,13 +14,14 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from sparsekit.cli._options import Args, Parser
+from sparsekit.corpora.librispeech import CHAPTERS
 from sparsekit.data.datadir import DataDir, replace_data_dir
 from sparsekit.data.datadir_checks import load_data_dir
 from sparsekit.data.leaks import check_speakers_share_no_audio
 from sparsekit.errors import SparsekitError
 from sparsekit.io.guard import guarded_by, is_signed
 from sparsekit.io.trials import read_trials, write_trials
-from sparsekit.speaker.protocol import ENROLMENT_UTTERANCES, Protocol, make_protocol
+from sparsekit.speaker.protocol import ENROLMENT_UTTERANCES, Protocol, make_protocol, make_session_protocols
 
 log = logging.getLogger(__name__)
 
@@ -28,22 +32,31 @@ def add_arguments(parser: Parser) -> None:
     parser.positional("out-dir", "Gets background/, enrol/, test/ and trials")
 
 
-def _is_ours(trials: Path) -> bool:
+def _is_ours(trials: Path, test: str) -> bool:
     """A copy has lost its signature, but is what the directories beside it give."""
     with guarded_by(None), suppress(SparsekitError):
-        earlier = (DataDir.read(trials.with_name(name)) for name in Protocol._fields)
+        earlier = (DataDir.read(trials.with_name(name)) for name in ("background", "enrol", test))
         return is_signed(trials) or read_trials(str(trials)) == Protocol(*earlier).trials()
     return False
 
 
 def run(args: Args) -> None:
-    data = load_data_dir(args.data_dir)
+    data, folder = load_data_dir(args.data_dir), Path(args.out_dir)
     check_speakers_share_no_audio(data)
-    protocol, trials = make_protocol(data, args.num_enrol), Path(args.out_dir, "trials")
-    if trials.exists() and not _is_ours(trials.absolute()):
-        raise SparsekitError(f"{trials}: holds trials that sparsekit did not make; move it, or name a new directory")
+    if CHAPTERS in data.tables:
+        protocols = dict(zip(("", "_same"), make_session_protocols(data, args.num_enrol), strict=True))
+    else:
+        protocols = {"": make_protocol(data, args.num_enrol)}
+    parts = protocols[""]._asdict() | {f"test{suffix}": protocol.test for suffix, protocol in protocols.items()}
+    for suffix in protocols:
+        trials = folder / f"trials{suffix}"
+        if trials.exists() and not _is_ours(trials.absolute(), f"test{suffix}"):
+            raise SparsekitError(
+                f"{trials}: holds trials that sparsekit did not make; move it, or name a new directory"
+            )
     with ExitStack() as directories:  # all are checked before any is replaced
-        for name, part in protocol._asdict().items():
-            part.write(directories.enter_context(replace_data_dir(trials.with_name(name), sources=[args.data_dir])))
+        for name, part in parts.items():
+            part.write(directories.enter_context(replace_data_dir(folder / name, sources=[args.data_dir])))
             log.info("%s: %d utterances by %d speakers", name, len(part.utt2spk), len(part.spk2utt))
-    write_trials(str(trials.absolute()), protocol.trials())
+    for suffix, protocol in protocols.items():
+        write_trials(str(folder.absolute() / f"trials{suffix}"), protocol.trials())

@@ -1,42 +1,48 @@
 """Train a speaker recogniser on background speakers, who should not be among those enrolled later.
 
+`fused` adapts the shipped model to their microphones and manner. Paper 2's systems start from nothing.
+
 e.g.: sparsekit train-speaker-model --system=fused data/background model.npz
 """
 
-import logging
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from sparsekit.cli._options import Args, Parser
 from sparsekit.cli._streaming import progress
 from sparsekit.data.datadir_checks import load_data_dir
-from sparsekit.errors import located
 from sparsekit.gmm.kaldi_files import read_gmm
-from sparsekit.speaker.model import SpeakerModel
-from sparsekit.speaker.reading import pieces_of, read_background
-from sparsekit.speaker.storage import save_model
+from sparsekit.speaker.embedding_model import NAME
+from sparsekit.speaker.reading import read_background
+from sparsekit.speaker.storage import DEFAULT, load_model, save_model
 from sparsekit.speaker.systems import SYSTEMS
-from sparsekit.speaker.ubm import train_ubm
-
-log = logging.getLogger(__name__)
+from sparsekit.speaker.training import SYSTEM_NAMES, adapt, train_mixtures
 
 
 def add_arguments(parser: Parser) -> None:
-    parser.option("--system", "fused", "The system", choices=list(SYSTEMS))
-    parser.option("--ubm-dir", "", "Folder with a FRONT_END/final.dubm for each UBM; left out, they are trained here")
-    parser.option("--seed", 0, "Seed of the UBMs, and of the choice of speakers from a large background", minimum=0)
+    parser.option("--system", NAME, "The system", choices=SYSTEM_NAMES)
+    parser.option("--pretrained", DEFAULT, "The model that fused adapts, from pretrain-speaker-model")
+    parser.option(
+        "--ubm-dir", "", "For paper 2's systems: a folder with paper/final.dubm; left out, it is trained here"
+    )
+    parser.option("--seed", 0, "Seed of the UBM, the degraded copies and the choice from a large background", minimum=0)
     parser.positional("data-dir", "The background speakers")
     parser.positional("model-out", "The model")
 
 
 def run(args: Args) -> None:
-    data, system = load_data_dir(args.data_dir), SYSTEMS[args.system]
-    ubms = {}
-    for name in system.ubms:
-        if args.ubm_dir:
-            ubms[name] = read_gmm(str(Path(args.ubm_dir, name, "final.dubm")))
-        else:
-            ubms[name] = train_ubm(progress(pieces_of(data, data.utt2spk, [name])), name, args.seed)
-        log.info("The UBM of the front end '%s' has %d Gaussians", name, ubms[name].num_components)
-    with located(args.ubm_dir or args.data_dir):
-        model = SpeakerModel(args.system, ubms)
-    save_model(args.model_out, model.fit(progress(read_background(data, system, args.seed))))
+    data = load_data_dir(args.data_dir)
+
+    def background(analyse: Callable[[np.ndarray], Any], limit: int | None) -> Iterator[tuple[str, Any]]:
+        return progress(read_background(data, analyse, limit, args.seed))
+
+    if args.system == NAME:
+        model = adapt(load_model(args.pretrained), background, args.seed)
+    else:
+        names = SYSTEMS[args.system].ubms if args.ubm_dir else []
+        ubms = {name: read_gmm(str(Path(args.ubm_dir, name, "final.dubm"))) for name in names}
+        model = train_mixtures(args.system, background, args.seed, ubms)
+    save_model(args.model_out, model)

@@ -11,6 +11,7 @@ from sparsekit.corpora.alphabets import read_isolet, read_ti46
 from sparsekit.corpora.an4 import read_an4
 from sparsekit.corpora.common_voice import read_common_voice
 from sparsekit.corpora.corpus import Corpus
+from sparsekit.corpora.librispeech import read_librispeech
 from sparsekit.corpora.timit import read_timit
 from sparsekit.data.datadir import DataDir, format_segment
 from sparsekit.data.datadir_checks import load_data_dir
@@ -28,6 +29,7 @@ LAYOUTS = {
     "TIMIT": read_timit,
     "Common Voice": read_common_voice,
     "AN4": read_an4,
+    "LibriSpeech": read_librispeech,
     "ISOLET": read_isolet,
     "TI46": read_ti46,
 }

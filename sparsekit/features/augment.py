@@ -30,6 +30,8 @@ class Augmenter:
         and a gain so low that rounding to 16 bits is heard.
     babble_snr, noise_snr : (float, float)
         Ranges of the ratio of speech to noise, in dB.
+    direct_db : (float, float)
+        Range of the ratio of direct to reverberant energy in a made-up room, in dB.
 
     Examples
     --------
@@ -48,6 +50,7 @@ class Augmenter:
     quiet_chance: float = 0.1
     babble_snr: tuple[float, float] = (-2.0, 12.0)
     noise_snr: tuple[float, float] = (3.0, 35.0)
+    direct_db: tuple[float, float] = (-2.0, 12.0)
 
     def apply(self, samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """A degraded float32 copy of one channel on the 16-bit scale, of the same length."""
@@ -74,12 +77,12 @@ class Augmenter:
 
     def _room(self, rng: np.random.Generator) -> np.ndarray:
         if self.rooms and rng.random() < 0.5:
-            return self.rooms[rng.integers(len(self.rooms))][: int(_MAX_ROOM_SECONDS * self.rate)]
-        return made_up_room(self.rate, rng.uniform(0.1, 0.7), rng.uniform(-2, 12), rng)
+            return self.rooms[int(rng.integers(len(self.rooms)))][: int(_MAX_ROOM_SECONDS * self.rate)]
+        return made_up_room(self.rate, rng.uniform(0.1, 0.7), rng.uniform(*self.direct_db), rng)
 
     def _noise(self, length: int, rng: np.random.Generator) -> np.ndarray:
         if self.noises and rng.random() < 0.5:
-            return excerpt(self.noises[rng.integers(len(self.noises))], length, rng)[:]
+            return excerpt(self.noises[int(rng.integers(len(self.noises)))], length, rng)[:]
         size = fft.next_fast_len(length, real=True)
         hertz = fft.rfftfreq(size, 1 / self.rate).astype(np.float32)
         slope = (1 + hertz / 100) ** np.float32(-rng.uniform(0, 1))  # from white to brown
@@ -106,6 +109,15 @@ def reverberate(samples: np.ndarray, response: np.ndarray) -> np.ndarray:
     size = fft.next_fast_len(len(samples) + len(response), real=True)
     spectrum = fft.rfft(samples, size) * fft.rfft(response / (np.linalg.norm(response) or 1), size)
     return fft.irfft(spectrum, size)[delay : delay + len(samples)]
+
+
+def telephone_band(samples: np.ndarray, rate: int) -> np.ndarray:
+    """Keep 300 to 3,400 Hz, with a Butterworth filter that falls by 36 dB an octave on each side."""
+    from scipy.signal import butter, sosfilt  # slow to import
+
+    if not len(samples):
+        return samples
+    return sosfilt(butter(6, _TELEPHONE_BAND, "bandpass", fs=rate, output="sos"), samples).astype(np.float32)
 
 
 def _narrow_band(hertz: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -2,8 +2,17 @@
 
 import numpy as np
 
+from sparsekit.linear.subspace import leading_axes
+
 # Eigenvalues of a float32 Gram matrix below this share of the largest are rounding.
 RANK_TOLERANCE = 1e-5
+
+
+def _residuals(vectors: np.ndarray, speakers: np.ndarray) -> np.ndarray:
+    residuals = vectors.copy()
+    for speaker in np.unique(speakers):
+        residuals[speakers == speaker] -= vectors[speakers == speaker].mean(axis=0)
+    return residuals
 
 
 def within_speaker_directions(vectors: np.ndarray, speakers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -11,9 +20,7 @@ def within_speaker_directions(vectors: np.ndarray, speakers: np.ndarray) -> tupl
 
     They come from the recordings' Gram matrix, which is far smaller than a supervector's covariance.
     """
-    residuals = vectors.copy()
-    for speaker in np.unique(speakers):
-        residuals[speakers == speaker] -= vectors[speakers == speaker].mean(axis=0)
+    residuals = _residuals(vectors, speakers)
     scatter, mixtures = np.linalg.eigh((residuals @ residuals.T).astype(np.float64))
     kept = np.flatnonzero(scatter > RANK_TOLERANCE * max(scatter[-1], 0))[::-1]
     return (mixtures[:, kept] / np.sqrt(scatter[kept])).T.astype(vectors.dtype) @ residuals, scatter[kept]
@@ -34,6 +41,17 @@ def wccn_basis(vectors: np.ndarray, speakers: np.ndarray, ridge: float, rank: in
         kept_share = 1 / np.sqrt(1 + scatter / (ridge * scatter.mean()))
         directions *= np.sqrt(1 - kept_share)[:, None]
     return directions[:rank].copy()
+
+
+def leading_wccn_basis(vectors: np.ndarray, speakers: np.ndarray, ridge: float, rank: int, seed: int) -> np.ndarray:
+    """As `wccn_basis`, for thousands of recordings: only the top directions are found.
+
+    The ridge is in units of a value's mean variance.
+    """
+    residuals = _residuals(vectors, speakers)
+    axes, deviations = leading_axes(residuals, min(rank, *residuals.shape), seed)
+    kept_share = 1 / np.sqrt(1 + deviations**2 / (ridge * residuals.var() + 1e-20))
+    return (axes * np.sqrt(1 - kept_share)).T
 
 
 def suppress(vectors: np.ndarray, basis: np.ndarray) -> np.ndarray:

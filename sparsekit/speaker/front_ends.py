@@ -1,4 +1,4 @@
-"""The speaker systems' features. None removes the mean or the pauses: both cost accuracy within one session."""
+"""The mixture systems' features. None removes the mean or the pauses: both cost accuracy within one session."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,8 +9,8 @@ import numpy as np
 from sparsekit.features.frontends import Mfcc
 from sparsekit.features.spectrum import Runs, inverse_mel
 from sparsekit.features.transforms import add_deltas
+from sparsekit.speaker.speech import Unusable
 
-SAMPLE_RATE = 16000
 DELTA_CEPSTRA = 13
 
 
@@ -71,7 +71,9 @@ FRONT_ENDS = {
 Features = dict[str, np.ndarray]
 
 
-def compute_features(samples: np.ndarray, front_ends: Iterable[str]) -> Features | None:
-    """The frames of each named front end, or None if one of them finds none."""
+def compute_features(samples: np.ndarray, front_ends: Iterable[str]) -> Features:
+    """The frames of each named front end, or `Unusable` if one of them finds none."""
     features = {name: FRONT_ENDS[name].frames(samples) for name in front_ends}
-    return features if all(map(len, features.values())) else None
+    if not all(map(len, features.values())):
+        raise Unusable("is silent, or shorter than a frame")
+    return features

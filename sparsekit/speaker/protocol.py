@@ -1,10 +1,15 @@
 """Who is background, who enrols on what, and which trials are scored."""
 
 import logging
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-from sparsekit.data.datadir import DataDir
+import numpy as np
+
+from sparsekit.corpora.librispeech import CHAPTERS
+from sparsekit.data.datadir import DataDir, format_segment
 from sparsekit.errors import SparsekitError
 from sparsekit.io.trials import Pair
 
@@ -12,6 +17,8 @@ log = logging.getLogger(__name__)
 
 ENROLMENT_UTTERANCES = 8
 PAPER_TARGETS, PAPER_TARGETS_PER_GROUP = 160, 10
+ENROLMENT_SECONDS, TEST_SECONDS = 5.0, 4.0
+SAME_SESSION_TESTS, CROSS_SESSION_TESTS = 10, 12
 
 
 class Protocol(NamedTuple):
@@ -61,3 +68,52 @@ def make_protocol(data: DataDir, num_enrol: int = ENROLMENT_UTTERANCES) -> Proto
         data.subset(key for keys in targets.values() for key in keys[:num_enrol]),
         data.subset(key for keys in targets.values() for key in keys[num_enrol:]),
     )
+
+
+def make_session_protocols(data: DataDir, num_enrol: int = ENROLMENT_UTTERANCES) -> tuple[Protocol, Protocol]:
+    """The protocols across and within sessions, which differ only in their tests.
+
+    Speakers with several chapters are targets, and enrol on the first 5 s of utterances of their largest chapter.
+    Tests are the first 4 s of utterances spread over the other chapters, or of the next in that one.
+    Shorter utterances are passed over.
+    """
+    chapter_of, durations = data.table(CHAPTERS), data.table("utt2dur")
+    if missing := data.utt2spk.keys() - (chapter_of.keys() & durations.keys()):
+        raise SparsekitError(f"{data.path}: {CHAPTERS} or utt2dur lacks {min(missing)}; give every utterance a line")
+
+    def lasting(keys: list[str], seconds: float) -> list[str]:
+        return [key for key in keys if float(durations[key]) >= seconds]
+
+    background, enrol, same, cross = (list[str]() for _ in range(4))
+    for keys in data.spk2utt.values():
+        largest = Counter(chapter_of[key] for key in keys).most_common(1)[0][0]
+        own = [key for key in keys if chapter_of[key] == largest]
+        chosen = lasting(own, ENROLMENT_SECONDS)[:num_enrol]
+        others = lasting([key for key in keys if chapter_of[key] != largest], TEST_SECONDS)
+        if chosen and others:
+            enrol += chosen
+            same += [key for key in lasting(own, TEST_SECONDS) if key not in chosen][:SAME_SESSION_TESTS]
+            cross += evenly_spread(others, CROSS_SESSION_TESTS)
+        else:
+            background += keys
+    if len({data.utt2spk[key] for key in enrol}) < 2 or not same or not background:
+        raise SparsekitError(
+            f"{data.path}: the protocol across sessions needs two speakers with several chapters and over {num_enrol} "
+            "utterances of 5 s, and a background speaker with one chapter; add some, or lower --num-enrol"
+        )
+    shared = data.subset(background), _beginnings(data, enrol, ENROLMENT_SECONDS)
+    across, within = (Protocol(*shared, _beginnings(data, keys, TEST_SECONDS)) for keys in (cross, same))
+    return across, within
+
+
+def evenly_spread(keys: Sequence[str], most: int) -> list[str]:
+    """Keys at even steps from the first to the last, which reaches each of a speaker's sessions."""
+    return [keys[at] for at in np.linspace(0, len(keys) - 1, min(most, len(keys))).round().astype(int)]
+
+
+def _beginnings(data: DataDir, keys: list[str], seconds: float) -> DataDir:
+    chosen = data.subset(keys).without_features()
+    segments = {key: format_segment(part._replace(end=part.start + seconds)) for key, part in chosen.segments.items()}
+    tables = chosen.tables | {"segments": segments, "utt2dur": dict.fromkeys(segments, f"{seconds:g}")}
+    tables.pop("text", None)  # of the whole utterances
+    return replace(chosen, tables=tables, annotations=None)

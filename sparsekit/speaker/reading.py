@@ -1,8 +1,9 @@
-"""A data directory's utterances as features, in pieces of bounded length, so that long recordings stream."""
+"""A data directory's utterances in pieces of bounded length, so that long recordings stream."""
 
 import itertools
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -10,8 +11,9 @@ from sparsekit.data.datadir import DataDir, Segment
 from sparsekit.data.recordings import mono_blocks, open_recording, read_utterances, recording_channel
 from sparsekit.errors import located
 from sparsekit.io.blocks import regroup
-from sparsekit.speaker.front_ends import SAMPLE_RATE, Features, compute_features
-from sparsekit.speaker.systems import System
+from sparsekit.speaker.enrolment import Piece, Screening
+from sparsekit.speaker.front_ends import Features, compute_features
+from sparsekit.speaker.speech import SAMPLE_RATE
 
 log = logging.getLogger(__name__)
 
@@ -26,38 +28,61 @@ def _recording_blocks(data: DataDir, key: str) -> Iterator[np.ndarray]:
         yield from mono_blocks(audio, SAMPLE_RATE, recording_channel(data, Segment(key), audio))
 
 
-def _pieces(key: str, blocks: Iterable[np.ndarray], front_ends: Sequence[str]) -> Iterator[Features]:
-    found = False
-    for samples in regroup(blocks, PIECE_SAMPLES, least=PIECE_SAMPLES // 2):
-        if features := compute_features(samples, front_ends):
-            found = True
-            yield features
-    if not found:
-        log.warning("%s: is silent, or shorter than a frame", key)
+def in_pieces(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    """Pieces of about 20 s. Anything under 30 s is a single one."""
+    return regroup(blocks, PIECE_SAMPLES, least=PIECE_SAMPLES // 2)
+
+
+def read_samples(data: DataDir) -> Iterator[tuple[str, Iterator[np.ndarray]]]:
+    """Stream each utterance's samples at 16 kHz, in pieces."""
+    if "segments" in data.tables:
+        return ((key, in_pieces(blocks)) for key, blocks in read_utterances(data, SAMPLE_RATE))
+    return ((key, in_pieces(_recording_blocks(data, key))) for key in sorted(data.utt2spk))
+
+
+def first_piece(data: DataDir, key: str) -> np.ndarray:
+    return next(next(read_samples(data.subset([key])))[1], np.zeros(0, np.float32))
+
+
+def read_analysed(data: DataDir, screening: Screening[Piece]) -> Iterator[tuple[str, Iterator[Piece]]]:
+    """Stream each utterance's usable pieces. A silent one has none."""
+    return ((key, screening.pieces(key, samples)) for key, samples in read_samples(data))
 
 
 def read_pieces(data: DataDir, front_ends: Sequence[str]) -> Iterator[tuple[str, Iterator[Features]]]:
-    """Stream each utterance's pieces of about 20 s. One under 30 s is a single piece; a silent one has none."""
-    if "segments" in data.tables:
-        return ((key, _pieces(key, blocks, front_ends)) for key, blocks in read_utterances(data, SAMPLE_RATE))
-    return ((key, _pieces(key, _recording_blocks(data, key), front_ends)) for key in sorted(data.utt2spk))
+    """As `read_analysed`, with the frames of these front ends."""
+    return read_analysed(data, Screening(partial(compute_features, front_ends=front_ends)))
 
 
-def pieces_of(data: DataDir, utterances: Iterable[str], front_ends: Sequence[str]) -> Iterator[Features]:
-    """The pieces of these utterances, one after another."""
-    return itertools.chain.from_iterable(pieces for _, pieces in read_pieces(data.subset(utterances), front_ends))
+def pieces_of(data: DataDir, utterances: Iterable[str], screening: Screening[Piece]) -> Iterator[Piece]:
+    """The usable pieces of these utterances, one after another."""
+    return itertools.chain.from_iterable(pieces for _, pieces in read_analysed(data.subset(utterances), screening))
 
 
-def read_background(data: DataDir, system: System, seed: int) -> Iterator[tuple[str, Features]]:
-    """(speaker, piece) pairs up to the system's limit, the speakers in a random order so that any limit is fair."""
-    speakers = list(data.spk2utt.items())
-    count = 0
-    for taken, index in enumerate(np.random.default_rng(seed).permutation(len(speakers))):
-        if count >= system.max_background:
+def read_background(
+    data: DataDir, analyse: Callable[[np.ndarray], Piece], limit: int | None, seed: int
+) -> Iterator[tuple[str, Piece]]:
+    """The `limited_background` of a data directory."""
+
+    def pieces(keys: list[str]) -> Iterator[Piece]:
+        yield from pieces_of(data, keys, Screening(analyse))
+
+    return limited_background({speaker: pieces(keys) for speaker, keys in data.spk2utt.items()}, limit, seed)
+
+
+def limited_background(
+    speakers: Mapping[str, Iterable[Piece]], limit: int | None, seed: int
+) -> Iterator[tuple[str, Piece]]:
+    """(speaker, piece) pairs: all of them, or about `limit`, of speakers in a random order so that it is fair."""
+    if limit is None:
+        yield from ((speaker, piece) for speaker, pieces in speakers.items() for piece in pieces)
+        return
+    names, count = list(speakers), 0
+    for taken, index in enumerate(np.random.default_rng(seed).permutation(len(names))):
+        if count >= limit:
             if count:
-                log.info("Using %d recordings, of %d of the %d background speakers", count, taken, len(speakers))
+                log.info("Using %d recordings, of %d of the %d background speakers", count, taken, len(names))
             return
-        speaker, keys = speakers[index]
-        for features in itertools.islice(pieces_of(data, keys, system.front_ends), MAX_BACKGROUND_PIECES_PER_SPEAKER):
+        for piece in itertools.islice(speakers[names[index]], MAX_BACKGROUND_PIECES_PER_SPEAKER):
             count += 1
-            yield speaker, features
+            yield names[index], piece

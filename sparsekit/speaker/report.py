@@ -28,7 +28,8 @@ def speaker_page(
     header, rows = results_table(results)
     page.table([*header, "paper 2's eer"], [[*row, PAPER_EER.get((row[0], row[1]), "")] for row in rows])
     page.paragraph(
-        "eer and id_accuracy are in percent. The 95% intervals resample speakers, so with no "
+        "eer and id_accuracy are in percent. act_dcf and cllr judge scores as log-likelihood ratios, which only those "
+        "of fused and default are. The 95% intervals resample speakers, so with no "
         "errors they are 0, which understates the doubt. Paper 2's figures are for 160 TIMIT speakers. It names "
         "ATnorm without defining it, so atnorm is a reconstruction."
     )

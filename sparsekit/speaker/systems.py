@@ -1,10 +1,9 @@
-"""The speaker recognition systems. A system's score is the mean of its parts' normalised scores."""
+"""The mixture systems. A system's score is the mean of its parts' normalised scores."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from sparsekit.errors import SparsekitError
 from sparsekit.speaker.normalise import Normalisation
 from sparsekit.speaker.scorers import CovarianceCosine, LikelihoodRatio, Scorer, SupervectorCosine, SupervectorSvm
 
@@ -44,19 +43,15 @@ SYSTEMS = {
     "tnorm": System((Part("paper", LikelihoodRatio, "t"),)),
     "snorm": System((Part("paper", LikelihoodRatio, "s"),)),
     "svm_nap": System((Part("paper", partial(SupervectorSvm, nap_rank=40)),)),
-    "fused": System(
-        (
-            Part("linear", LikelihoodRatio, "s"),
-            Part("linear", SupervectorCosine, "s"),
-            Part("harmonic", SupervectorCosine, "s"),
-            Part("mel", CovarianceCosine, "s"),
-        ),
-        max_background=2000,
-    ),
 }
 
-
-def find_system(name: str) -> System:
-    if name not in SYSTEMS:
-        raise SparsekitError(f"there is no speaker system '{name}'; choose from {' '.join(SYSTEMS)}")
-    return SYSTEMS[name]
+# What `fused` means in a model file of version 1. It recognises the channel as much as the voice.
+FUSED_V1 = System(
+    (
+        Part("linear", LikelihoodRatio, "s"),
+        Part("linear", SupervectorCosine, "s"),
+        Part("harmonic", SupervectorCosine, "s"),
+        Part("mel", CovarianceCosine, "s"),
+    ),
+    max_background=2000,
+)

@@ -8,7 +8,7 @@ from sparsekit.gmm.train import size_for, train_gmm
 from sparsekit.speaker.front_ends import Features
 
 FRAMES_PER_GAUSSIAN = 600
-MAX_GAUSSIANS = {"paper": 2048, "linear": 128, "harmonic": 128}
+MAX_GAUSSIANS = {"paper": 2048}
 SAMPLED_FRAMES = 400_000
 
 

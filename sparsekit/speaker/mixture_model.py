@@ -1,21 +1,30 @@
-"""A trained speaker recogniser: it learns from background speakers, enrols others, and scores recordings."""
+"""Paper 2's kind of recogniser: mixtures of background speakers, adapted to each enrolled one."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from sparsekit.errors import SparsekitError
 from sparsekit.gmm.diag import DiagGmm
-from sparsekit.speaker.front_ends import FRONT_ENDS, SAMPLE_RATE, Features
+from sparsekit.speaker.channel_guard import ChannelGuard
+from sparsekit.speaker.enrolment import NO_SPEECH_SCORE, Enrolment, SpeakerModel, each_speakers_pieces
+from sparsekit.speaker.front_ends import FRONT_ENDS, Features, compute_features
 from sparsekit.speaker.normalise import MIN_SPEAKERS, assign_roles, moments, nearest_cohorts, normalise
-from sparsekit.speaker.systems import ENROLMENT_BATCH, Part, find_system
+from sparsekit.speaker.speech import SAMPLE_RATE
+from sparsekit.speaker.systems import ENROLMENT_BATCH, FUSED_V1, SYSTEMS, Part
+
+log = logging.getLogger(__name__)
 
 COHORT_RECORDINGS = 8  # cohort models are enrolled like the protocols' targets
-# Far below any real score: a recording with nothing in it matches nobody.
-NO_SPEECH_SCORE = -1000.0
+
+
+class _Mended(dict[str, np.ndarray]):
+    """Features of audio whose top band was replaced."""
 
 
 class TrainedPart:
@@ -61,36 +70,13 @@ class TrainedPart:
         return score
 
 
-@dataclass(frozen=True, eq=False)
-class Enrolment:
-    """Enrolled speakers. For each part of the system, `models` and `references` have a row a speaker."""
+class MixtureModel(SpeakerModel[Features]):
+    """One of `SYSTEMS`, or the `fused` of stored models of version 1, with its UBMs."""
 
-    fingerprint: str
-    speakers: list[str]
-    models: list[np.ndarray]
-    references: list[np.ndarray]
-
-    @classmethod
-    def joined(cls, enrolments: Sequence["Enrolment"]) -> Self:
-        """Later speakers replace earlier ones of the same name."""
-        names = (speaker for enrolment in enrolments for speaker in enrolment.speakers)
-        rows = {speaker: row for row, speaker in enumerate(names)}
-
-        def merged(arrays: Iterable[list[np.ndarray]]) -> list[np.ndarray]:
-            return [np.concatenate(part)[list(rows.values())] for part in zip(*arrays, strict=True)]
-
-        models, references = merged(each.models for each in enrolments), merged(each.references for each in enrolments)
-        return cls(enrolments[0].fingerprint, list(rows), models, references)
-
-
-class SpeakerModel:
-    """One of `SYSTEMS` with its UBMs. Recordings come as `Features`; a long one comes as several pieces.
-
-    `fingerprint` tells this model from any other, so that speakers are never scored with the wrong one.
-    """
+    is_calibrated = False
 
     def __init__(self, name: str, ubms: Mapping[str, DiagGmm]) -> None:
-        self.name, self.system = name, find_system(name)
+        self.name, self.system = name, FUSED_V1 if name == "fused" else SYSTEMS[name]
         self.ubms = {front_end: ubms[front_end] for front_end in self.system.ubms}
         for front_end, ubm in self.ubms.items():
             dim = FRONT_ENDS[front_end].frames(np.zeros(SAMPLE_RATE, np.float32)).shape[1]
@@ -100,7 +86,33 @@ class SpeakerModel:
                     "train it on that front end's features"
                 )
         self.parts = [TrainedPart(part, self.ubms) for part in self.system.parts]
-        self.fingerprint = ""
+        self.num_parts, self.fingerprint = len(self.parts), ""
+
+    @cached_property
+    def _guard(self) -> ChannelGuard:
+        return ChannelGuard(self.parts[0].impostors)
+
+    def analyse(self, samples: np.ndarray) -> Features:
+        if self.system is not FUSED_V1:
+            return compute_features(samples, self.system.front_ends)
+        samples = self._guard.conformed(samples)
+        features = compute_features(samples, self.system.front_ends)
+        if self._guard.has_other_top(features["linear"]):
+            return _Mended(compute_features(self._guard.with_usual_top(samples), self.system.front_ends))
+        return features
+
+    def _described(self, speaker: str, pieces: Iterable[Features]) -> Iterator[list[np.ndarray]]:
+        """Mended pieces are left out: a mended test would match what the mending made up."""
+        counts = Counter[bool]()
+        for features in pieces:
+            counts[isinstance(features, _Mended)] += 1
+            if not isinstance(features, _Mended):
+                yield [part.describe(features) for part in self.parts]
+        fault = "differ from this model's background above 7 kHz, as resampled ones do"
+        if counts[True] > counts[False]:
+            raise SparsekitError(f"speaker {speaker}: the recordings {fault}; enrol with the model 'default'")
+        if counts[True]:
+            log.warning("speaker %s: %d recordings %s; left out", speaker, counts[True], fault)
 
     def fit(self, background: Iterable[tuple[str, Features]]) -> Self:
         """Learn from (speaker, recording) pairs of people who will not be enrolled or tested."""
@@ -125,31 +137,17 @@ class SpeakerModel:
         return self
 
     def enrol(self, speakers: Iterable[tuple[str, Iterable[Features]]]) -> Enrolment:
-        """Model each speaker from their recordings. No speaker's model depends on the others."""
         enrollers = [part.scorer.enroller() for part in self.parts]
-        enrolled = {}
-        for speaker, recordings in speakers:
-            rows = [[part.describe(features) for part in self.parts] for features in recordings]
-            if not rows:
-                raise SparsekitError(f"speaker {speaker} has only silent or empty recordings; add one with speech")
-            descriptions = zip(*rows, strict=True)
-            enrolled[speaker] = [enrol(described) for enrol, described in zip(enrollers, descriptions, strict=True)]
-        if not enrolled:
-            raise SparsekitError("there is nobody to enrol; give at least one speaker")
+        described = ((speaker, self._described(speaker, pieces)) for speaker, pieces in speakers)
+        enrolled = {
+            speaker: [enrol(own) for enrol, own in zip(enrollers, zip(*rows, strict=True), strict=True)]
+            for speaker, rows in each_speakers_pieces(described)
+        }
         models = [np.array(vectors) for vectors in zip(*enrolled.values(), strict=True)]
         references = [part.references(vectors) for part, vectors in zip(self.parts, models, strict=True)]
         return Enrolment(self.fingerprint, list(enrolled), models, references)
 
-    def check(self, fingerprint: str) -> None:
-        """Refuse speakers who were enrolled with another model."""
-        if fingerprint != self.fingerprint:
-            raise SparsekitError(
-                f"these speakers were enrolled with model {fingerprint}, not with this "
-                f"'{self.name}' model, {self.fingerprint}; enrol them again"
-            )
-
     def verifier(self, enrolment: Enrolment) -> Callable[[Iterable[Features]], np.ndarray]:
-        """Return the function that scores a recording's pieces against every enrolled speaker; higher is more alike."""
         self.check(enrolment.fingerprint)
         matchers = list(map(TrainedPart.matcher, self.parts, enrolment.models, enrolment.references))
 

@@ -1,0 +1,56 @@
+"""Train a speaker model like `default` from nothing. It needs hundreds of voices, but labels for only a few.
+
+To fit `default` to your own speakers instead, see train-speaker-model.
+
+e.g.: sparsekit pretrain-speaker-model --rooms=scp:rooms.scp data/labelled data/english data/persian model.npz
+"""
+
+import itertools
+
+import numpy as np
+
+from sparsekit.cli._options import Args, Parser
+from sparsekit.cli._streaming import progress
+from sparsekit.data.datadir_checks import load_data_dir
+from sparsekit.data.recordings import mono_samples, read_waves
+from sparsekit.speaker.pretraining import LABELLED_UTTERANCES, pretrain, speaker_augmenter
+from sparsekit.speaker.protocol import evenly_spread
+from sparsekit.speaker.reading import first_piece
+from sparsekit.speaker.speech import SAMPLE_RATE
+from sparsekit.speaker.storage import save_model
+
+_BABBLE_TALKERS = 300
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.option("--noises", "", "Rspecifier of recorded noise, to add beside babble and made-up noise")
+    parser.option("--rooms", "", "Rspecifier of measured impulse responses, to use beside made-up ones")
+    parser.option("--max-utterances", 2000, "The most to take from each directory; memory grows with it", minimum=1)
+    parser.option("--seed", 0, "Seed of the order and the degradations", minimum=0)
+    parser.positional("labelled-dir", "20 or more speakers who are in no other directory, with 10 utterances each")
+    parser.positional("data-dirs", "Data directories of speech; their speaker labels are not used", nargs="+")
+    parser.positional("model-out", "The model")
+
+
+def _sounds(rspecifier: str) -> list[np.ndarray]:
+    return [mono_samples(audio, SAMPLE_RATE, 0)[:] for _, audio in read_waves(rspecifier)] if rspecifier else []
+
+
+def run(args: Args) -> None:
+    labelled, rng = load_data_dir(args.labelled_dir), np.random.default_rng(args.seed)
+    directories = [load_data_dir(path, speaker_order=False) for path in args.data_dirs]
+    chosen = [
+        (number, key)
+        for number, data in enumerate(directories)
+        for key in evenly_spread(sorted(data.utt2spk), args.max_utterances)
+    ]
+    shuffled = (chosen[at] for at in progress(rng.permutation(len(chosen)), len(chosen)))
+    utterances = ((number, first_piece(directories[number], key)) for number, key in shuffled)
+    talkers = list(itertools.islice(utterances, _BABBLE_TALKERS))
+    audible = [samples for _, samples in talkers if samples.any()]
+    augmenter = speaker_augmenter(audible, _sounds(args.noises), _sounds(args.rooms))
+    speakers = {
+        speaker: [first_piece(labelled, key) for key in evenly_spread(keys, LABELLED_UTTERANCES)]
+        for speaker, keys in labelled.spk2utt.items()
+    }
+    save_model(args.model_out, pretrain(itertools.chain(talkers, utterances), speakers, augmenter, args.seed))

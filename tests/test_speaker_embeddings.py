@@ -1,0 +1,314 @@
+"""The shipped speaker model, its parts, and stored models of every version."""
+
+import shutil
+
+import numpy as np
+import pytest
+from conftest import ROOT
+from scipy.linalg import logm
+from scipy.signal import butter, sosfilt
+
+from sparsekit.cli._main import main
+from sparsekit.corpora.layouts import measure_audio, read_corpus
+from sparsekit.data.datadir import DataDir
+from sparsekit.data.recordings import read_utterances
+from sparsekit.errors import SparsekitError
+from sparsekit.features.augment import telephone_band
+from sparsekit.features.resample import join_blocks, resample
+from sparsekit.io.audio import write_wave
+from sparsekit.io.tables import read_table
+from sparsekit.linear.nuisance import leading_wccn_basis, suppress
+from sparsekit.speaker import storage
+from sparsekit.speaker.calibration import fit_calibration, log_likelihood_ratios
+from sparsekit.speaker.descriptors import log_covariance
+from sparsekit.speaker.embedding_model import EmbeddingModel
+from sparsekit.speaker.pretraining import pretrain, speaker_augmenter
+from sparsekit.speaker.recogniser import SpeakerRecogniser
+from sparsekit.speaker.speech import Unusable, find_speech
+
+STORED = ROOT / "tests" / "stored"
+RATE = 16000
+
+
+def voice(pitch, seed, seconds=2.0):
+    """A made-up talker: syllables of a gliding buzz through two resonances, with a hiss and pauses."""
+    rng, times = np.random.default_rng(seed), np.arange(int(seconds * RATE)) / RATE
+    cycles = np.cumsum(pitch * (1 + 0.12 * np.sin(2 * np.pi * (1.3 * times + rng.random())))) / RATE
+    source = (cycles % 1 - 0.5 + 0.02 * rng.standard_normal(len(times))) * (times % 0.25 < 0.19)
+    syllables = []
+    for part in np.array_split(source, int(4 * seconds)):
+        centres = pitch**0.3 * rng.uniform([80, 250], [170, 450])
+        resonances = (
+            sosfilt(butter(1, [0.9 * at, 1.1 * at], "bandpass", fs=RATE, output="sos"), part) for at in centres
+        )
+        syllables.append(0.15 * part + sum(resonances))
+    return (8000 * np.concatenate(syllables) + rng.normal(0, 3, len(times))).astype(np.float32)
+
+
+def save(path, samples, rate=RATE):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with open(path, "wb") as stream:
+        write_wave(stream, samples, rate)
+
+
+def by_speaker(data):
+    return {
+        speaker: [join_blocks(blocks) / 32768 for _, blocks in read_utterances(data.subset(keys), RATE)]
+        for speaker, keys in data.spk2utt.items()
+    }
+
+
+def without_speech():
+    rng, times = np.random.default_rng(0), np.arange(3 * RATE) / RATE
+    white, hum = (
+        rng.normal(0, 1000, len(times)),
+        sum(2000 / k * np.sin(2 * np.pi * 50 * k * times) for k in range(1, 12)),
+    )
+    gate = times % 0.4 < 0.25
+    sounds = [
+        0 * white,
+        white,
+        white * gate,
+        hum,
+        hum + white / 100,
+        np.cumsum(white) / 50,
+        voice(120, 0)[:3000],
+        white[:0],
+    ]
+    return [sound.astype(np.float32) for sound in sounds]
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capfd):
+    """Run a binary in this process, which saves its start, and give what it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words, ok=True):
+        status = main([str(word) for word in words])
+        printed = capfd.readouterr()
+        assert (not status) == ok, printed.err
+        return printed
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def voices(demo):
+    return by_speaker(DataDir.read(demo("sentences", 6)))
+
+
+@pytest.mark.parametrize("sound", without_speech())
+def test_silence_noise_hum_and_a_syllable_are_unusable(sound):
+    with pytest.raises(Unusable):
+        find_speech(sound)
+
+
+def test_speech_is_found_where_it_is_and_so_is_its_band():
+    rng, spoken = np.random.default_rng(0), voice(150, 0)
+    samples = np.concatenate([np.zeros(RATE), spoken, np.zeros(RATE)]) + rng.normal(0, 3, 4 * RATE)
+    narrow = telephone_band(samples, RATE)
+
+    speech = find_speech(samples)
+
+    assert 0.95 < speech.frames[0] * 0.016 < 1.05 < 2.85 < speech.frames[-1] * 0.016 < 3.05 and speech.is_wide
+    assert not find_speech(narrow).is_wide
+    assert not find_speech(narrow + rng.normal(0, narrow.std() / 30, len(narrow))).is_wide
+    assert not find_speech(resample(resample(samples, RATE, 8000), 8000, RATE)).is_wide
+
+
+def test_the_leading_wccn_basis_whitens_as_the_inverse_of_the_ridged_scatter_does():
+    vectors, speakers = np.random.default_rng(0).normal(size=(40, 6)) * np.arange(1, 7), np.arange(40) // 4
+    residuals = vectors - vectors.reshape(10, 4, 6).mean(axis=1)[speakers]
+    scatter = residuals.T @ residuals
+
+    transform = suppress(np.eye(6), leading_wccn_basis(vectors, speakers, ridge=2, rank=9, seed=0))
+
+    np.testing.assert_allclose(
+        transform @ transform, np.linalg.inv(np.eye(6) + 3 * scatter / np.trace(scatter)), atol=1e-6
+    )
+
+
+def test_the_log_covariance_is_scipys_matrix_logarithm():
+    frames = np.random.default_rng(0).normal(size=(70, 5)) * np.arange(1, 6)
+
+    expected = logm((70 * np.cov(frames.T, bias=True) + 30 * np.eye(5)) / 100)[np.triu_indices(5)]
+
+    np.testing.assert_allclose(log_covariance(frames), expected, atol=1e-8)
+
+
+def test_calibration_recovers_the_ratio_of_two_gaussians_and_shared_likeness_raises_the_bar():
+    rng, is_target, seconds = np.random.default_rng(0), np.arange(20000) < 4000, np.full(20000, 4.0)
+    similarities, probes = rng.normal(0.2 * is_target, 0.1), np.array([0.0, 0.1, 0.25])
+
+    familiar, wary = (fit_calibration(similarities, seconds, seconds, is_target, each) for each in ((0,), (0, 0.2)))
+
+    found = log_likelihood_ratios(familiar, probes, seconds[:3], seconds[:3])
+    np.testing.assert_allclose(found, 20 * (probes - 0.1), atol=0.15)
+    assert log_likelihood_ratios(wary, probes, seconds[:3], seconds[:3])[2] < found[2] - 1
+
+
+def test_the_default_model_ignores_gain_rate_pauses_and_the_type_of_samples(voices):
+    first, *_ = voices.values()
+    recogniser, test = SpeakerRecogniser().enrol("a", first[:6]), first[8]
+    padded = np.concatenate([np.zeros(RATE), test, np.zeros(3 * RATE)])
+
+    scores = recogniser.score([test, test / 8, (test * 32768).astype(np.int16), padded])[:, 0]
+    resampled = recogniser.score([resample(test, RATE, 48000)], sample_rate=48000)[0, 0]
+
+    assert scores[0] > 2.5
+    np.testing.assert_allclose(scores[:3], scores[0], atol=0.01)
+    np.testing.assert_allclose([scores[3], resampled], scores[0], rtol=0.1)
+    assert (recogniser.score([sound / 32768 for sound in without_speech()]) == -1000).all()
+
+
+@pytest.mark.parametrize("narrow_sides", [0, 1, 2])
+def test_a_threshold_holds_on_real_speakers_in_either_band(corpora, narrow_sides):
+    speakers = list(by_speaker(measure_audio(read_corpus(corpora / "timit_sample").data)[0]).values())
+    recogniser, tests = SpeakerRecogniser(), []
+    for number, clips in enumerate(speakers):
+        narrow = [telephone_band(clip, RATE) for clip in clips]
+        recogniser.enrol(str(number), (narrow if narrow_sides == 2 else clips)[:8])
+        tests += (narrow if narrow_sides else clips)[8:]
+
+    accepted, own = recogniser.score(tests) >= 2.5, np.repeat(np.eye(len(speakers), dtype=bool), 2, axis=0)
+
+    assert accepted[~own].mean() <= 0.02
+    assert accepted[own].mean() >= (0.6 if narrow_sides else 0.9)
+
+
+def test_python_and_the_binaries_agree_and_enrolments_outlive_the_shipped_model(run, voices, tmp_path, monkeypatch):
+    (name, own), (_, other), *_ = voices.items()
+    for number, samples in enumerate([*own[:4], other[0], np.zeros(RATE)]):
+        save(tmp_path / f"{number}.wav", samples * 32768)
+    run("enrol-speakers", f"--speaker={name}", "default", "speakers.npz", "0.wav", "1.wav", "2.wav")
+    expected = SpeakerRecogniser().enrol(name, own[:3]).score([own[3], other[0]])[:, 0]
+    shipped = storage.load_model("default")
+    storage.save_model(tmp_path / "next.npz", shipped.changed([{"calibration": np.zeros(4)}] * 2))
+    monkeypatch.setattr(storage, "SHIPPED", tmp_path / "next.npz")
+
+    run("enrol-speakers", "--append", "--speaker=later", "default", "speakers.npz", "0.wav")
+    lines = run("verify-speakers", f"--speaker={name}", "default", "speakers.npz", "3.wav", "4.wav").out.splitlines()
+    named = run("verify-speakers", "--identify", "--threshold=99", "default", "speakers.npz", "3.wav", "5.wav").out
+    forced = run("verify-speakers", "--identify", "--unknown=false", "default", "speakers.npz", "5.wav").out
+
+    np.testing.assert_allclose([float(line.split()[2]) for line in lines], expected, atol=1e-3)
+    assert named.split()[::4] == ["<unknown>"] * 2 and forced.split()[0] == name
+    assert SpeakerRecogniser(speakers=tmp_path / "speakers.npz").identify([own[3], np.zeros(9)]) == [name, "<unknown>"]
+
+
+def test_pairs_of_utterances_score_alike_in_both_layouts_and_either_order(run, voices, tmp_path):
+    first, second, *_ = voices.values()
+    for name, samples in {
+        "a/1.wav": first[0],
+        "a/2.wav": first[1],
+        "b/1.wav": second[0],
+        "mute.wav": first[0] * 0,
+    }.items():
+        save(tmp_path / "wav" / name, samples * 32768)
+    (tmp_path / "vox").write_bytes(
+        b"\xef\xbb\xbf1 a/1.wav a/2.wav\r\n\r\n0\ta/1.wav\tb/1.wav\r\n0 mute.wav b/1.wav\r\n"
+    )
+    (tmp_path / "kaldi").write_text("a/2.wav a/1.wav target\nb/1.wav a/1.wav nontarget\nb/1.wav mute.wav nontarget\n")
+    (tmp_path / "lost").write_text("1 a/1.wav a/3.wav\n")
+
+    for layout in ("vox", "kaldi"):
+        run("compare-utterances", f"--output={layout}.scores", "default", layout, "wav")
+
+    vox, kaldi = (np.loadtxt(tmp_path / f"{layout}.scores", usecols=2) for layout in ("vox", "kaldi"))
+    np.testing.assert_allclose(vox, kaldi, atol=1e-3)
+    assert vox[0] > vox[1] > vox[2] == -1000
+    assert run("compute-eer", "--trials=vox", "vox.scores").out == "0\n"
+    run("compare-utterances", "default", "lost", "wav", ok=False)
+
+
+def test_kaldi_reads_the_embeddings_which_are_pythons(run, kaldi, voices, tmp_path):
+    wide, *_ = next(iter(voices.values()))
+    save(tmp_path / "wide.wav", wide * 32768)
+    save(tmp_path / "call.wav", resample(wide * 32768, RATE, 8000), 8000)
+
+    run("extract-speaker-embeddings", "default", "ark:a.ark", "wide.wav", "call.wav")
+    kaldi("copy-vector", "ark:a.ark", "ark,t:b.ark")
+
+    vectors = {key: np.ravel(vector) for key, vector in read_table(f"ark:{tmp_path}/b.ark")}
+    np.testing.assert_allclose(vectors["wide.wav"], SpeakerRecogniser().embed([wide])[0], atol=1e-4)
+    assert not vectors["call.wav"][5982:].any() and vectors["call.wav"] @ vectors["wide.wav"] > 0.65
+    run("extract-speaker-embeddings", "--band=wide", "default", "ark:c.ark", "call.wav", ok=False)
+
+
+@pytest.mark.parametrize(
+    "mistake, message",
+    [
+        (lambda recogniser: recogniser.score([np.ones(9)]), "nobody is enrolled"),
+        (lambda recogniser: recogniser.enrol("a b", []), "speaker is 'a b'"),
+        (lambda recogniser: recogniser.enrol("a", np.ones(9)), "waveforms has the shape"),
+        (lambda recogniser: recogniser.embed([np.ones((9, 2))]), r"waveforms\[0\]: has the shape"),
+        (lambda recogniser: recogniser.embed([np.ones(9)]), r"waveforms\[0\]: has too little speech"),
+        (lambda recogniser: recogniser.embed([np.ones(9)], sample_rate=16), "sample_rate is 16"),
+        (lambda recogniser: recogniser.train([np.ones(9)], "ab"), "speakers has 2"),
+        (lambda recogniser: recogniser.train([], [], system="gmm"), "system is 'gmm'"),
+    ],
+)
+def test_the_python_errors_name_parameters(mistake, message):
+    with pytest.raises(SparsekitError, match=message):
+        mistake(SpeakerRecogniser())
+
+
+def test_adapting_to_a_background_makes_its_kind_of_stranger_less_alike(voices, tmp_path):
+    clips = list(voices.values())
+    SpeakerRecogniser.train([clip for own in clips[:4] for clip in own[:4]], np.arange(16) // 4).save_model(
+        tmp_path / "m"
+    )
+
+    before, after = (SpeakerRecogniser(model).enrol("a", clips[4][:6]) for model in ("default", tmp_path / "m"))
+
+    assert after.score(clips[5][:4]).mean() < before.score(clips[5][:4]).mean()
+    assert after.score(clips[4][6:9]).min() > after.score(clips[5][:4]).max()
+
+
+def test_pretraining_without_labels_tells_new_voices_apart():
+    pitches, augmenter = np.geomspace(90, 280, 24), speaker_augmenter()
+    labelled = {str(pitch): [voice(pitch, seed) for seed in range(8)] for pitch in (100, 140, 200, 260)}
+
+    model = pretrain(
+        ((0, voice(pitch, 100 + at, 4.5)) for at, pitch in enumerate(pitches)), labelled, augmenter, seed=0
+    )
+    recogniser = SpeakerRecogniser(model)
+
+    for pitch in (110, 230):
+        recogniser.enrol(str(pitch), [voice(pitch, seed) / 32768 for seed in (20, 21)])
+    scores = recogniser.score([voice(pitch, 22) / 32768 for pitch in (110, 230)])
+    assert isinstance(model, EmbeddingModel) and scores.diagonal().min() > 0 > np.fliplr(scores).diagonal().max()
+
+
+@pytest.mark.parametrize(
+    "name, expected", [("fused_v1", {"high": -0.363, "low": 1.803}), ("v2", {"high": -13.201, "low": -1.735})]
+)
+def test_stored_models_of_fused_still_give_their_scores(name, expected):
+    """The samples were trained on `voice`. Version 1's scores are those of release 0.1.0."""
+    recogniser = SpeakerRecogniser(STORED / f"speaker_model_{name}.npz", STORED / f"enrolled_speakers_{name}.npz")
+
+    scores = recogniser.score([np.rint(voice(110, 50)).astype(np.int16)])[0]
+
+    assert dict(zip(recogniser.speakers, scores, strict=True)) == pytest.approx(expected, abs=0.02)
+
+
+def test_version_1_of_fused_mends_gain_and_rate_and_refuses_the_rest(run, tmp_path, caplog):
+    for name in ("speaker_model", "enrolled_speakers"):
+        shutil.copy(STORED / f"{name}_fused_v1.npz", tmp_path / f"{name}.npz")
+    files, spoken = ("speaker_model.npz", "enrolled_speakers.npz"), voice(110, 50)
+    for name, samples, rate in [
+        ("plain", spoken, RATE),
+        ("quiet", spoken / 8, RATE),
+        ("high", resample(spoken, RATE, 48000), 48000),
+        ("call", resample(telephone_band(spoken, RATE), RATE, 8000), 8000),
+        ("noise", without_speech()[1], RATE),
+    ]:
+        save(tmp_path / f"{name}.wav", samples, rate)
+
+    lines = run("verify-speakers", "--speaker=low", *files, "high.wav", "noise.wav", "plain.wav", "quiet.wav").out
+    high, noise, plain, quiet = (float(line.split()[2]) for line in lines.splitlines())
+
+    assert noise == -1000 and [high, quiet] == pytest.approx([plain, plain], rel=0.25)
+    run("verify-speakers", "--output=scores", *files, "call.wav", ok=False)
+    run("enrol-speakers", "--speaker=new", files[0], "new.npz", "high.wav", ok=False)
+    assert not (tmp_path / "scores").exists() and not (tmp_path / "new.npz").exists()
