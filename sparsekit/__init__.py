@@ -5,6 +5,8 @@ __version__ = "0.1.0"
 # Loaded on first use: scikit-learn takes a second to import, and most binaries never need it.
 _ESTIMATORS = {
     "DictionaryCoder": "sparsekit.sparse.estimator",
+    "EncoderCodes": "sparsekit.units.estimators",
+    "ForcedAligner": "sparsekit.align.estimator",
     "LeftToRightHMM": "sparsekit.hmm.estimator",
     "PooledCodes": "sparsekit.units.estimators",
     "SparseFrameFeatures": "sparsekit.units.frame_estimator",

@@ -1,5 +1,8 @@
 """The exception for faults that a user can mend."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import TracebackType
 
 
@@ -19,3 +22,13 @@ class located:
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
         if isinstance(error, SparsekitError):
             raise SparsekitError(f"{self._place}: {error}") from None
+
+
+@contextmanager
+def naming_parameters() -> Iterator[None]:
+    """A decorator for estimators' methods, in whose errors an option such as `--num-states` becomes `num_states`."""
+    try:
+        yield
+    except SparsekitError as error:
+        message = re.sub(r"(?<!\S)--([a-z][a-z-]*)", lambda option: option[1].replace("-", "_"), str(error))
+        raise SparsekitError(message) from None

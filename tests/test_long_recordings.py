@@ -179,15 +179,15 @@ def test_patches_from_the_stretches_around_units_are_those_from_whole_recordings
     units = units_of_samples([SAMPLES.astype(np.float32), SAMPLES[::-1].astype(np.float32)], 16000, spans)
 
     def cut():
-        stream = mel_energy_stream(scale.window, scale.hop, scale.bands)
-        held = spectra.spectra_around(units, stream, scale, np.zeros(scale.bands))
+        stream = mel_energy_stream(scale.window_ms, scale.hop_ms, scale.num_bands)
+        held = spectra.spectra_around(units, stream, scale, np.zeros(scale.num_bands))
         chosen = np.tile(np.arange(len(units)), 30)
         return len(held.frames), patches.cut_patches(held, chosen, scale, 0.0, np.random.default_rng(0)).slides
 
     count, found = cut()
     monkeypatch.setattr(spectra, "REACH", 10_000)
     all_frames, expected = cut()
-    assert all_frames == 20_000 / scale.hop > 4 * count
+    assert all_frames == 20_000 / scale.hop_ms > 4 * count
     np.testing.assert_allclose(found, expected, rtol=1e-6)
 
 

@@ -82,7 +82,7 @@ def test_equal_evidence_is_decided_by_the_class_priors():
 def test_paper_1_codes_a_raw_frame_by_omp_on_the_dictionary_of_the_nearest_mfcc_mean():
     rng = np.random.default_rng(0)
     system, units = ClassSpecific(replace(QUICK, num_clusters=5)), glides(rng, 150)
-    dictionary = system.learn_dictionary(units, 0, rng)
+    dictionary = system.fit_front_end(units, 0, rng)
     assert dictionary["atoms"].shape == (5, 100, 100) and dictionary["means"].shape == (5, 39)
     (points,), (frames,) = (units[[1]].frames(stream) for stream in system.streams)
     (codes,) = system.observations(units[[1]], lambda _: dictionary, 0, is_training=False)
@@ -108,7 +108,7 @@ def test_more_non_zeros_than_atoms_is_refused_before_any_work():
 def test_sr_nn_never_rebuilds_a_training_frame_from_its_own_speaker():
     rng = np.random.default_rng(0)
     system, units = Exemplars(replace(QUICK, sparsity=1)), glides(rng, 27)
-    pool, frames = system.learn_dictionary(units, 0, rng), np.vstack(units.frames(mfcc_stream(QUICK.mfcc)))
+    pool, frames = system.fit_front_end(units, 0, rng), np.vstack(units.frames(mfcc_stream(QUICK.mfcc)))
     as_test, as_training = (
         np.vstack(system.observations(units, lambda _: pool, 0, is_training=t)) for t in (False, True)
     )

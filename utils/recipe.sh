@@ -46,7 +46,7 @@ start_run() {
   [ "$stage" -le "$stop_stage" ] || die "--stage $stage is after --stop-stage $stop_stage, so nothing would run"
   [ -z "$corpus" ] || [ -z "${data:-}" ] || die "pass --corpus or --data, not both"
   corpus=${corpus:-${data:-}}
-  [ -z "$corpus" ] || [ "$corpus" = an4 ] || [ -d "$corpus" ] || die "$corpus is not a folder; check the path"
+  [ -z "$corpus" ] || [ "$corpus" = an4 ] || [ -e "$corpus" ] || die "$corpus is not a folder or a file; check the path"
   [ -n "$work" ] || die "--work is empty; name a folder"
   mkdir -p -- "$work/exp/stages" 2>/dev/null || die "cannot write in $work; pass another --work"
   work=$(absolute "$work")
@@ -56,7 +56,7 @@ start_run() {
   [[ ${cmd%% *} != *.pl || ! $work =~ $special ]] ||
     die "${cmd%% *} gives its log's path to a shell unquoted, which would misread $work; pass a plainer --work"
   exp=$work/exp
-  claims=()
+  claims=() queued=()
   # Removed as soon as a stage starts, so that a run that fails leaves none.
   run_results=("$exp/results.tsv" "$exp/report.html" "$exp/results_$pipeline.tsv" "$exp/report_$pipeline.html")
   exec 9>>"$exp/stages/lock"
@@ -144,6 +144,28 @@ launch() {
     # shellcheck disable=SC2086 # $cmd holds a launcher and its options
     $cmd "JOB=$first:$last" "$exp/log/$name.JOB.log" env "${one_thread[@]}" "${words[@]}"
   done
+}
+
+# add_job COMMAND...: queue a command for run_jobs.
+add_job() {
+  local word line='' quote="'\\''" plain='^[A-Za-z0-9_./:,=+@%-]+$'
+  for word in "$@"; do
+    [[ $word =~ $plain ]] || word=\'${word//\'/$quote}\'
+    line="${line:+$line }$word"
+  done
+  queued+=("$line")
+}
+
+# run_jobs NAME: deal the queued commands out to at most $nj jobs, and run those. Each job is a script beside its log,
+# exp/log/NAME.JOB.sh, and the log shows each command before its output.
+run_jobs() {
+  local count=$((${#queued[@]} < nj ? ${#queued[@]} : nj)) job at
+  mkdir -p "$exp/log"
+  for ((job = 1; job <= count; job++)); do
+    for ((at = job - 1; at < ${#queued[@]}; at += count)); do printf '%s\n' "${queued[at]}"; done >"$exp/log/$1.$job.sh"
+  done
+  queued=()
+  launch "$1" "$count" sparsekit run-commands "$exp/log/$1.JOB.sh"
 }
 
 # prepare_utterances DEMO_KIND DIR [OPTION]...: make DIR, with one entry an utterance, from $corpus.

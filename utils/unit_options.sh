@@ -9,16 +9,18 @@ labels=                           # Unit times as a folder of TextGrids or Audac
 tier=                             # The TextGrid tier, if there are several
 lexicon=                          # Pronunciations for the aligner; left out: the corpus's own, or espeak-ng's
 min_count=1                       # Leave out rarer classes
-split=auto                        # auto (the corpus's own, or else speakers), speakers or stratified
+split=auto                        # auto (the data's own split or utt2fold, or else speakers), speakers or stratified
 sample_rate=0                     # Rate to work at; 0 takes the commonest one, and at most 16000
 feats=                            # Your own features as more rows: NAME=feats.scp[:FRAME_SHIFT]
 noise=                            # Audio file of noise; left out: babble mixed from training speakers
-snr=0                             # Ratio of speech to noise in the noisy conditions, in dB
-num_states=5                      # States of a class's HMM
-num_gaussians=3                   # Gaussians of a state
-num_clusters=5                    # Paper 1's clusters for each class
-sparsity=0                        # Paper 1's non-zeros in a code; 0 for half of a frame's values
-gap=0.5                           # Paper 1's least gap between a frame's two best cluster posteriors
+snr=                              # Ratio of speech to noise in the noisy conditions, in dB; left out: 0
+shots=                            # Train on only this many units of each class
+encoder=                          # An encoder of your own, from egs/pretrain
+num_states=                       # States of a class's HMM; `sparsekit train-unit-model --help` gives the defaults
+num_gaussians=                    # Gaussians of a state
+num_clusters=                     # Paper 1's clusters for each class
+sparsity=                         # Paper 1's non-zeros in a code
+gap=                              # Paper 1's least gap between a frame's two best cluster posteriors
 mfcc_config=$recipe/conf/mfcc.conf # Options of the MFCC front end
 system_opts=                      # More settings, as `sparsekit plan-units --help` lists them
 
@@ -32,32 +34,37 @@ plan_units() {
     [ -z "$value" ] || [ -e "$value" ] || die "there is no $value; check the path"
   done
   ctm=$(absolute "$ctm") labels=$(absolute "$labels") lexicon=$(absolute "$lexicon") noise=$(absolute "$noise")
+  [[ $trials =~ ^[1-9][0-9]*$ ]] || die "--trials takes a whole number from 1, not '$trials'"
+  [[ $shots =~ ^[0-9]*$ ]] || die "--shots takes a whole number, not '$shots'"
+  [[ $snr =~ ^([-+]?[0-9]*\.?[0-9]+)?$ ]] || die "--snr takes a number of decibels, not '$snr'"
   # shellcheck disable=SC2206 # system_opts holds several options
-  experiment=(--systems="$systems" --conditions="$conditions" --trials="$trials" --seed="$seed" --feats="$feats"
-    --noise="$noise" --snr="$snr" --num-states="$num_states" --num-gaussians="$num_gaussians"
-    --num-clusters="$num_clusters" --sparsity="$sparsity" --gap="$gap" --mfcc-config="$mfcc_config" $system_opts)
-  plan=$(sparsekit plan-units "${experiment[@]}")
+  settings=(--mfcc-config="$mfcc_config" $system_opts)
+  for name in feats encoder num_states num_gaussians num_clusters sparsity gap; do
+    [ -z "${!name}" ] || settings=("--${name//_/-}=${!name}" "${settings[@]}")
+  done
+  plan=$(sparsekit plan-units --systems="$systems" --conditions="$conditions" "${settings[@]}")
 
-  data_terms=(recipe="$task" "${corpus_terms[@]}" ctm="$ctm" labels="$labels" tier="$tier" lexicon="$lexicon"
+  data_terms=(recipe="$task" folds=data/foldN "${corpus_terms[@]}" ctm="$ctm" labels="$labels" tier="$tier" lexicon="$lexicon"
     min-count="$min_count" split="$split" sample-rate="$sample_rate" "@$ctm" "@$labels" "@$lexicon")
   [ "$split" != stratified ] || data_terms+=(seed="$seed")
   feature_terms=("@$work/data/all" "@$mfcc_config")
-  model_terms=(seed="$seed" "trials+=$(seq -s ' ' "$trials")")
+  model_terms=(seed="$seed" shots="$shots" "trials+=$(seq -s ' ' "$trials")")
   while read -r name value; do
     case $name in
-      systems) systems=$value ;;
+      systems) systems=$value && model_terms+=("systems+=$value") ;;
       conditions) conditions=$value ;;
-      trained) trained=$value && model_terms+=("systems+=$value") ;;
-      trainings) model_terms+=("trainings+=$value") ;;
+      with_front_ends) with_front_ends=$value ;;
+      trainings) trainings=$value && model_terms+=("trainings+=$value") ;;
       features) feature_terms+=("features+=$value") ;;
       script) feature_terms+=("@$value" feats="$feats") ;;
       setting) model_terms+=("$value") ;;
     esac
   done <<<"$plan"
-  [ "$conditions" = clean ] || feature_terms+=(noise="$noise" snr="$snr" seed="$seed" "@$noise")
-  for name in $systems; do
-    for value in $conditions; do run_results+=("$exp/$name/$value/predictions"); done
-  done
+  if [ "$conditions" != clean ]; then
+    value="test"
+    [ "$trainings" = clean ] || value="test train"
+    feature_terms+=(noise="$noise" snr="$snr" seed="$seed" "@$noise" "noisy sides+=$value")
+  fi
 }
 
 # find_unit_times LEVEL: align the transcripts, unless there are times already or each utterance is the one word.
@@ -76,8 +83,12 @@ find_unit_times() {
   sparsekit join-alignments "$ctm" "$dir"/split/*
 }
 
-# prepare_units [OPTION]...: make data/all, with one entry a unit.
+# prepare_units [OPTION]...: make data/all, with one entry a unit, and data/foldN/{train,test}.
 prepare_units() {
+  local fold
   sparsekit prepare-units --ctm="$ctm" --labels="$labels" --tier="$tier" --min-count="$min_count" --split="$split" \
-    --seed="$seed" "$@" "$work/data/utterances" "$work/data/all"
+    --seed="$seed" ${encoder:+"--encoder=$encoder"} "$@" "$work/data/utterances" "$work/data/all"
+  folds=$(sparsekit make-unit-folds "$work/data/all" "$work/data")
+  unit_dirs=("$work/data/all")
+  for fold in $folds; do unit_dirs+=("$work/data/fold$fold"); done
 }

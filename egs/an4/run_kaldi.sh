@@ -56,6 +56,20 @@ mfcc_models=$models sparse_models=$models
 [ "$systems" != mfcc ] || sparse_models=
 [ "$systems" != sparse ] || mfcc_models=
 
+claim 1 "$work/data/all" "$lang"
+claim 2 "$sets"/{split,all_mfcc,mfcc}
+for model in $mfcc_models; do claim 3 "$exp/mfcc/$model"/fold{1..4}; done
+claim 4 "$sets/sparse"
+[ -z "$ctm" ] || claim 4 "$exp"/sparse/extractor.{1..4}.npz
+[ -z "$ctm" ] || claims+=("@$ctm")
+for model in $sparse_models; do claim 5 "$exp/sparse/$model"/fold{1..4}; done
+for system in $systems; do
+  for condition in $conditions; do
+    claim 6 "$exp/$system/$condition"/fold{1..4}/decode
+    claim 7 "$exp/$system/$condition/hypotheses"
+  done
+done
+
 # train SYSTEM CONDITIONS
 train() {
   local condition earlier=
@@ -75,7 +89,7 @@ if begin_stage 1 "Prepare the utterances, the lexicon and the word loop" "${corp
 fi
 
 if begin_stage 2 "Compute Kaldi's MFCC, and deal out the speakers" "@$work/data/all" "@$mfcc_conf"; then
-  rm -rf "$sets/all_mfcc"
+  rm -rf "$sets/all_mfcc" "$sets/split"
   jobs=$(sparsekit split-data-dir --into="$sets/split" "$work/data/all" "$nj")
   launch make_mfcc "$jobs" "$recipe/local/make_mfcc.sh" "$mfcc_conf" "$sets/split/JOB"
   cp -R "$work/data/all" "$sets/all_mfcc"

@@ -20,7 +20,7 @@ if begin_stage 1 "Prepare the nine letters" "${data_terms[@]}"; then
   find_unit_times word
   # Aligned words are widened, as their edges tend to cut into a letter's burst.
   prepare_units --classes=eset --widen=0.02
-  end_stage "$work/data/all"
+  end_stage "${unit_dirs[@]}"
 fi
 
 . "$SPARSEKIT_ROOT/utils/unit_stages.sh"

@@ -28,7 +28,7 @@ if begin_stage 1 "Prepare the consonant-vowel units" "${data_terms[@]}"; then
     find_unit_times cv
   fi
   prepare_units --classes=all
-  end_stage "$work/data/all"
+  end_stage "${unit_dirs[@]}"
 fi
 
 . "$SPARSEKIT_ROOT/utils/unit_stages.sh"

@@ -21,7 +21,7 @@ plan_units timit
 if begin_stage 1 "Prepare the phones of the SI and SX sentences" phones="$phones" "${data_terms[@]}"; then
   prepare_utterances phones "$work/data/utterances" --sample-rate="$sample_rate"
   prepare_units --classes="timit$phones"
-  end_stage "$work/data/all"
+  end_stage "${unit_dirs[@]}"
 fi
 
 . "$SPARSEKIT_ROOT/utils/unit_stages.sh"

@@ -2,13 +2,15 @@
 
 import itertools
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from sparsekit.align.digital_silence import sounding_spans
 from sparsekit.align.monophones import Monophones
-from sparsekit.corpora.hindi import consonant_vowel_units
+from sparsekit.corpora.espeak import espeak_lexicon
+from sparsekit.corpora.hindi import consonant_vowel_units, hindi_lexicon
 from sparsekit.corpora.transcripts import plain_spelling, spoken_words
 from sparsekit.data.datadir import DataDir
 from sparsekit.data.recordings import read_utterances
@@ -26,14 +28,38 @@ MAX_UTTERANCE_SECONDS = 300
 TRAINING_SECONDS = 3600  # more audio than this adds little to monophones
 
 
-class Aligner:
-    """Utterances that cannot be aligned are in `skipped`, each with the reason.
+class Transcribed(NamedTuple):
+    """Utterances by key. `read` streams the samples of some, at `rate`. `name` stands for them all in messages."""
 
-    The rate and the phones are those of `trained`, or else of the data and the lexicon.
+    name: str
+    rate: int
+    texts: Mapping[str, str]
+    seconds: Mapping[str, float]
+    read: Callable[[list[str]], Iterable[tuple[str, np.ndarray]]]
+
+    @classmethod
+    def of_data(cls, data: DataDir, rate: int) -> "Transcribed":
+        def read(keys: list[str]) -> Iterator[tuple[str, np.ndarray]]:
+            return ((key, join_blocks(blocks)) for key, blocks in read_utterances(data.subset(keys), rate))
+
+        seconds = {key: float(value) for key, value in data.table("utt2dur").items()}
+        return cls(str(data.path), rate, data.table("text"), seconds, read)
+
+
+def lexicon_for(texts: Iterable[str], language: str, level: str) -> Lexicon:
+    """espeak-ng's pronunciations of the words. Consonant-vowel units are always Hindi's."""
+    words = {word for text in texts for word in spoken_words(text, lambda word: False)}
+    return hindi_lexicon(words) if level == "cv" else espeak_lexicon(words, language)
+
+
+class Aligner:
+    """Trains on transcribed speech, and aligns it. Utterances that cannot be aligned are in `skipped`, with the reason.
+
+    The phones are those of `trained`, or else of the lexicon.
     """
 
-    def __init__(self, data: DataDir, lexicon: Lexicon, trained: Monophones | None = None) -> None:
-        self._data, self._rate = data, trained.rate if trained else int(data.notes.get("sample_rate", 16000))
+    def __init__(self, speech: Transcribed, lexicon: Lexicon, trained: Monophones | None = None) -> None:
+        self._speech, self._rate = speech, speech.rate
         self._front_end = Mfcc(sample_frequency=self._rate)
         in_lexicon = {phone for word in lexicon.values() for phones in word for phone in phones}
         self.phones = trained.phones if trained else ["", *sorted(in_lexicon)]
@@ -46,8 +72,7 @@ class Aligner:
         }
         any_case = {word.casefold(): entry for word, entry in known.items()}
         self.words = {
-            key: spoken_words(text, lambda word: word.casefold() in any_case)
-            for key, text in data.table("text").items()
+            key: spoken_words(text, lambda word: word.casefold() in any_case) for key, text in speech.texts.items()
         }
         self.skipped: dict[str, str] = {}
         self._transcripts = {}
@@ -55,9 +80,9 @@ class Aligner:
             entries = [known.get(word) or any_case.get(word.casefold(), []) for word in words]
             if not words:
                 self.skipped[key] = "has no transcript"
-            elif float(data.table("utt2dur")[key]) > MAX_UTTERANCE_SECONDS:
+            elif speech.seconds[key] > MAX_UTTERANCE_SECONDS:
                 raise SparsekitError(
-                    f"{data.path}: {key} is longer than the {MAX_UTTERANCE_SECONDS} s that the aligner takes; "
+                    f"{speech.name}: {key} is longer than the {MAX_UTTERANCE_SECONDS} s that the aligner takes; "
                     "cut it up with a segments file"
                 )
             elif not all(entries):
@@ -70,8 +95,7 @@ class Aligner:
     def _features(self, keys: list[str]) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
         """Each utterance's features without its digital silence, and the first sample of each frame."""
         front_end = self._front_end
-        for key, blocks in read_utterances(self._data.subset(keys), self._rate):
-            samples = join_blocks(blocks)
+        for key, samples in self._speech.read(keys):
             spans = sounding_spans(samples, self._rate) or [(0, 0)]
             cepstra = np.concatenate([front_end.compute(samples[start:end]) for start, end in spans])
             firsts = [start + front_end.shift * np.arange(front_end.whole_frames(end - start)) for start, end in spans]
@@ -80,25 +104,33 @@ class Aligner:
     def train(self, seed: int) -> Monophones:
         rng = np.random.default_rng(seed)
         keys = rng.permutation(sorted(self._transcripts)).tolist()
-        elapsed = np.cumsum([float(self._data.table("utt2dur")[key]) for key in keys])
+        elapsed = np.cumsum([self._speech.seconds[key] for key in keys])
         chosen = keys[: np.searchsorted(elapsed, TRAINING_SECONDS) + 1]
         features = {key: frames for key, frames, _ in self._features(chosen) if len(frames)}
         if not features:
             reason = "".join(f" ({key}: {why})" for key, why in itertools.islice(self.skipped.items(), 1))
-            raise SparsekitError(f"{self._data.path}: no utterance can be aligned{reason}; check text and the lexicon")
+            raise SparsekitError(
+                f"{self._speech.name}: no utterance can be aligned{reason}; check text and the lexicon"
+            )
         graphs = [Graph(self._transcripts[key]) for key in features]
         states = train_monophones(list(features.values()), graphs, len(self.phones), rng)
         return Monophones(self.phones, self._rate, states)
 
-    def align(self, model: Monophones, level: str) -> Iterator[list[TimedLabel]]:
-        """Each utterance's units, in byte order."""
+    def align(self, model: Monophones, levels: Sequence[str]) -> Iterator[tuple[str, dict[str, list[TimedLabel]]]]:
+        """Each utterance's key, and its units at each of the levels."""
         for key, features, firsts in self._features(list(self._transcripts)):
             phones = Graph(self._transcripts[key]).align(model.states, features)
             if phones is None:
                 self.skipped[key] = "is too short for its transcript, or silent"
             else:
-                words = itertools.groupby(phones, lambda phone: phone.word)
-                yield [unit for word, own in words for unit in self._units(key, word, list(own), firsts, level)]
+                words = [(word, list(own)) for word, own in itertools.groupby(phones, lambda phone: phone.word)]
+                yield (
+                    key,
+                    {
+                        level: [unit for each in words for unit in self._units(key, *each, firsts, level)]
+                        for level in levels
+                    },
+                )
 
     def _units(
         self, key: str, word: int, phones: list[AlignedPhone], firsts: np.ndarray, level: str

@@ -1,38 +1,40 @@
 """What the aligner's binaries share."""
 
-from pathlib import Path
-
-from sparsekit.align.alignment import LEVELS, Aligner
+from sparsekit.align.alignment import LEVELS, Aligner, Transcribed, lexicon_for
 from sparsekit.align.monophones import Monophones
 from sparsekit.cli._options import Args, Parser
 from sparsekit.cli._streaming import Tally
 from sparsekit.corpora.corpus import LEXICON_FILE
-from sparsekit.corpora.espeak import espeak_lexicon
-from sparsekit.corpora.hindi import hindi_lexicon
-from sparsekit.corpora.transcripts import spoken_words
+from sparsekit.corpora.inputs import read_transcribed
+from sparsekit.corpora.layouts import measure_audio
 from sparsekit.data.datadir import DataDir
-from sparsekit.data.datadir_checks import load_data_dir
-from sparsekit.io.labels import Lexicon, read_lexicon
+from sparsekit.io.labels import read_lexicon
 
 
 def add_aligner_arguments(parser: Parser) -> None:
     parser.option("--level", "word", "The units to find", choices=LEVELS)
     parser.option("--lexicon", "", "Lines of: word phone...; by default the directory's lexicon.txt, or else espeak-ng")
     parser.option("--language", "en-us", "espeak-ng's language, where there is no lexicon; cv units are always Hindi")
+    parser.option(
+        "--text", "", "Lines of: key transcript; by default the data's own, or a .txt or .lab beside each file"
+    )
     parser.option("--seed", 0, "Seed of the training", minimum=0)
-    parser.positional("utterance-dir", "What prepare-data made")
+    parser.positional("speech", "A data directory, a corpus, a CSV, audio files, folders or scp:wav.scp", nargs="+")
 
 
-def _lexicon(data: DataDir, args: Args) -> Lexicon:
+def aligner_of(args: Args, model: Monophones | None = None) -> tuple[DataDir, Aligner]:
+    corpus = read_transcribed(args.speech, args.text)
+    data, empty = corpus.data, dict[str, str]()
+    if "utt2dur" not in data.tables or "sample_rate" not in data.notes:
+        data, empty = measure_audio(data)
     if args.lexicon or (data.path / LEXICON_FILE).exists():
-        return read_lexicon(args.lexicon or data.path / LEXICON_FILE)
-    words = {word for text in data.table("text").values() for word in spoken_words(text, lambda word: False)}
-    return hindi_lexicon(words) if args.level == "cv" else espeak_lexicon(words, args.language)
-
-
-def aligner_of(args: Args, model: Monophones | None = None) -> Aligner:
-    data = load_data_dir(Path(args.utterance_dir))
-    return Aligner(data, _lexicon(data, args), model)
+        lexicon = read_lexicon(args.lexicon or data.path / LEXICON_FILE)
+    else:
+        lexicon = corpus.lexicon or lexicon_for(data.table("text").values(), args.language, args.level)
+    speech = Transcribed.of_data(data, model.rate if model else int(data.notes["sample_rate"]))
+    aligner = Aligner(speech, lexicon, model)
+    aligner.skipped |= empty
+    return data, aligner
 
 
 def check_skipped(skipped: dict[str, str], total: int, source: str) -> None:

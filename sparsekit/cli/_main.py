@@ -26,9 +26,21 @@ def summary(binary: str) -> str:
         return source.readline().strip().strip('"')
 
 
+def _is_internal(binary: str) -> bool:
+    """Those whose docstring says that recipes call them are steps that may change."""
+    with open(os.path.join(_FOLDER, f"{binary.replace('-', '_')}.py"), encoding="utf-8") as source:
+        return "recipes call this" in source.read().split('"""')[1].lower()
+
+
 def _overview() -> str:
-    listed = "\n".join(f"  {name:28}{summary(name)}" for name in binaries())
-    return f"usage: sparsekit <binary> [options] <arguments>\n\n{listed}\n\nEach binary's --help has an example."
+    public, internal = (
+        "\n".join(f"  {name:28}{summary(name)}" for name in binaries() if _is_internal(name) == wanted)
+        for wanted in (False, True)
+    )
+    return (
+        f"usage: sparsekit <binary> [options] <arguments>\n\n{public}\n\n"
+        f"Internal steps of the recipes, which may change:\n{internal}\n\nEach binary's --help has an example."
+    )
 
 
 def _run(name: str, argv: Sequence[str]) -> int:
@@ -77,7 +89,7 @@ def usable_cores() -> int:
 
 
 def _tame_threads() -> None:
-    """Keep libraries' threads from spinning, before they load. `gmm.threads` gets the threads that BLAS gives up."""
+    """Keep libraries' threads from spinning, before they load. `linear.threads` gets the threads that BLAS gives up."""
     asked = os.environ.get("OPENBLAS_NUM_THREADS") or os.environ.get("OMP_NUM_THREADS")
     os.environ.setdefault("SPARSEKIT_NUM_THREADS", asked or str(usable_cores()))
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")

@@ -1,6 +1,6 @@
 """Join the alignments of a data directory's parts, and fail if too many utterances were skipped in all.
 
-Each part is a data directory that holds `ctm` and `skipped`, from align-data --write-skipped.
+Each part is a data directory that holds `ctm` and `skipped`, from align-data --write-skipped. Recipes call this.
 
 e.g.: sparsekit join-alignments words.ctm split/1 split/2
 """

@@ -8,30 +8,27 @@ e.g.: sparsekit make-sparse-feats --config=conf/mfcc.conf default data/test data
 
 import dataclasses
 import logging
-from pathlib import Path
-
-import numpy as np
+from collections.abc import Iterator
 
 from sparsekit.cli._options import Args, Parser, settings_from
 from sparsekit.cli._streaming import Tally, progress
-from sparsekit.data.datadir import DataDir, replace_data_dir
+from sparsekit.data.datadir import DataDir
 from sparsekit.data.datadir_checks import load_data_dir
+from sparsekit.data.feature_dir import write_feature_dir
 from sparsekit.data.frames import first_rate
 from sparsekit.data.recordings import read_utterances
 from sparsekit.encoder.extractor import OUTPUTS, OUTPUTS_HELP, FrameExtractor
-from sparsekit.encoder.extractor_file import Extractor, read_extractor
+from sparsekit.encoder.extractor_file import Extractor, default_output, read_extractor
 from sparsekit.encoder.model import Encoder
 from sparsekit.errors import SparsekitError
 from sparsekit.features.frontends import Mfcc
-from sparsekit.features.transforms import cmvn_stats
-from sparsekit.io.text import read_map
-from sparsekit.io.writer import TableWriter
+from sparsekit.io.long_arrays import Rows
 
 log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: Parser) -> None:
-    parser.option("--output", "", f"{OUTPUTS_HELP}; left out: projected, or pasted for version 1", choices=OUTPUTS)
+    parser.option("--output", "", f"{OUTPUTS_HELP}; by default projected, or for an extractor pasted", choices=OUTPUTS)
     parser.options_of(Mfcc)
     parser.tolerate_wave_options()
     parser.positional("model-file", "default, an extractor from train-sparse-extractor, or an encoder of your own")
@@ -39,8 +36,8 @@ def add_arguments(parser: Parser) -> None:
     parser.positional("target-dir", "The new directory, which also holds the archives")
 
 
-def _extractor(args: Args) -> Extractor:
-    model, asked = read_extractor(args.model_file), settings_from(args, Mfcc)
+def _with_options(model: Extractor | Encoder, args: Args) -> Extractor:
+    asked = settings_from(args, Mfcc)
     if isinstance(model, Encoder):
         return FrameExtractor(asked, model)
     for field in dataclasses.fields(Mfcc):
@@ -50,37 +47,23 @@ def _extractor(args: Args) -> Extractor:
     return model
 
 
-def _write_archives(data: DataDir, extractor: Extractor, output: str, folder: Path, target: Path) -> dict[str, str]:
-    """Returns the number of frames of each utterance that has any."""
-    rate = extractor.front_end.sample_frequency
+def _features(data: DataDir, extractor: Extractor, output: str) -> Iterator[tuple[str, Rows]]:
+    rate, tally = extractor.front_end.sample_frequency, Tally()
     utterances = extractor.extract(lambda: read_utterances(data, rate), data.utt2spk, output)
-    tally, counts = Tally(), {}
-    sums: dict[str, np.ndarray] = {}
-    with TableWriter.indexed(folder / "feats.ark", folder / "feats.scp", final_folder=target) as writer:
-        for key, features in progress(utterances, len(data.utt2spk)):
-            if not len(features):
-                tally.skip(key, "is shorter than a frame")
-                continue
-            writer[key], counts[key] = features, str(len(features))
-            sums[data.utt2spk[key]] = sums.get(data.utt2spk[key], 0) + cmvn_stats(features)
+    for key, features in progress(utterances, len(data.utt2spk)):
+        if len(features):
             tally.written += 1
-        tally.check(str(data.path))
-    with TableWriter.indexed(folder / "cmvn.ark", folder / "cmvn.scp", final_folder=target) as writer:
-        for speaker in sorted(sums):
-            writer[speaker] = sums[speaker]
-    return counts
+            yield key, features
+        else:
+            tally.skip(key, "is shorter than a frame")
+    tally.check(str(data.path))
 
 
 def run(args: Args) -> None:
-    extractor, data = _extractor(args), load_data_dir(args.source_dir)
+    model, data = read_extractor(args.model_file), load_data_dir(args.source_dir)
+    extractor = _with_options(model, args)
     rate = extractor.front_end.sample_frequency
     if (found := first_rate(data)) != rate:
         log.warning("The audio is at %d Hz, and is resampled to the extractor's %g Hz", found, rate)
-    sources = [args.source_dir, args.model_file, *data.files()]
-    with replace_data_dir(args.target_dir, sources=sources) as folder:
-        counts = _write_archives(data, extractor, args.output, folder, Path(args.target_dir).resolve())
-        made = data.subset(counts).without_features()
-        made.tables["utt2num_frames"] = counts
-        made.notes["frame_shift"] = f"{extractor.front_end.shift / rate:g}"
-        made.tables |= {name: read_map(folder / name) for name in ("feats.scp", "cmvn.scp")}
-        made.write(folder)
+    features = _features(data, extractor, args.output or default_output(model))
+    write_feature_dir(data, features, args.target_dir, frame_shift=extractor.front_end.shift / rate)

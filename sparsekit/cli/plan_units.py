@@ -3,24 +3,26 @@
 e.g.: sparsekit plan-units --systems="mfcc pca" --conditions=all
 """
 
-import dataclasses
-
 from sparsekit.cli._options import Args, Parser
-from sparsekit.cli._units import add_plan_arguments, plan_of
+from sparsekit.cli._units import add_settings_arguments, add_systems_argument, own_features_of, plan_of
+from sparsekit.units.plan import CONDITIONS
 
 
 def add_arguments(parser: Parser) -> None:
-    add_plan_arguments(parser)
+    add_systems_argument(parser)
+    parser.option("--conditions", "", f"Conditions, or all; by default clean. From: {' '.join(CONDITIONS)}")
+    add_settings_arguments(parser)
 
 
 def run(args: Args) -> None:
     plan = plan_of(args)
     print("systems", *plan.systems)
-    print("trained", *plan.trained_systems)
+    print("with_front_ends", *(name for name, system in plan.trained_systems.items() if system.has_front_ends))
     print("conditions", *plan.conditions)
     print("trainings", *plan.trainings)
-    print("features", *(stream.name for stream in plan.streams), *(f"noisy_{side}" for side in plan.noisy_sides()))
-    for own in plan.own_features.values():
+    print("features", *(stream.name for stream in plan.streams))
+    for own in own_features_of(args).values():
         print("script", own.script)
-    for name, value in dataclasses.asdict(plan.settings).items():
-        print("setting", f"{name}={value}")
+    for name, value in plan.settings.plain().items():
+        if name != "own_features":
+            print("setting", f"{name}={value}")

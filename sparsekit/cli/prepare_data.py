@@ -1,6 +1,7 @@
 """Read a corpus, its layout recognised, into a data directory with one entry an utterance.
 
-Takes TIMIT, Common Voice, AN4, ISOLET, TI46 or a Kaldi data directory, and never changes it. Adds utt2dur,
+Takes a named corpus (such as TIMIT, Common Voice or AN4), a Kaldi data directory, a folder of class folders, or a CSV
+or TSV with the columns path and label, and perhaps speaker, start, end and fold. It never changes them. Adds utt2dur,
 the files `corpus` and `sample_rate`, and labels.ctm and lexicon.txt where the corpus has them.
 A clip that is empty or damaged is named, and listed in the file `skipped`. Over 5% of damaged ones is an error.
 
@@ -11,8 +12,9 @@ import logging
 from pathlib import Path
 
 from sparsekit.cli._options import Args, Parser
-from sparsekit.corpora.corpus import SYNTHETIC
+from sparsekit.corpora.corpus import SYNTHETIC, Corpus
 from sparsekit.corpora.layouts import measure_audio, read_corpus
+from sparsekit.corpora.own_split import with_test_set
 from sparsekit.data.datadir import replace_data_dir
 from sparsekit.data.datadir_checks import check_speaker_order
 from sparsekit.io.text import write_lines
@@ -22,14 +24,23 @@ log = logging.getLogger(__name__)
 
 def add_arguments(parser: Parser) -> None:
     parser.option("--sample-rate", 0, "Rate to work at; 0 takes the commonest one, and at most 16000", minimum=0)
-    parser.positional("corpus-dir", "The corpus")
+    parser.option("--test", "", "More data of any such kind, to test on; the corpus is then all for training")
+    parser.positional("corpus", "The corpus")
     parser.positional("data-dir", "The data directory to make")
 
 
+def _measured(path: str, sample_rate: int) -> tuple[Corpus, dict[str, str]]:
+    corpus = read_corpus(Path(path))
+    corpus.data, skipped = measure_audio(corpus.data, sample_rate, skip_damaged=True)
+    return corpus, skipped
+
+
 def run(args: Args) -> None:
-    with replace_data_dir(args.data_dir, sources=[args.corpus_dir]) as folder:
-        corpus = read_corpus(Path(args.corpus_dir))
-        corpus.data, skipped = measure_audio(corpus.data, args.sample_rate, skip_damaged=True)
+    with replace_data_dir(args.data_dir, sources=filter(None, [args.corpus, args.test])) as folder:
+        corpus, skipped = _measured(args.corpus, args.sample_rate)
+        if args.test:
+            test, more = _measured(args.test, int(corpus.data.notes["sample_rate"]))
+            corpus, skipped = with_test_set(corpus, test), skipped | more
         check_speaker_order(corpus.data)
         corpus.write(folder)
         for key, reason in skipped.items():

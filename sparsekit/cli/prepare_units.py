@@ -16,8 +16,12 @@ from sparsekit.data.datadir import replace_data_dir
 from sparsekit.data.datadir_checks import check_speaker_order, load_data_dir
 from sparsekit.data.leaks import check_speakers_share_no_audio
 from sparsekit.data.splits import assign_folds, has_official_split
+from sparsekit.data.timing import TIMING
+from sparsekit.encoder.extractor_file import read_encoder
+from sparsekit.encoder.model import DEFAULT
 from sparsekit.errors import SparsekitError
 from sparsekit.io.labels import TimedLabel, read_ctm, read_label_folder
+from sparsekit.units.trimming import trim_units
 
 log = logging.getLogger(__name__)
 
@@ -30,8 +34,13 @@ def add_arguments(parser: Parser) -> None:
     parser.option("--widen", 0.0, "Seconds added to each side of a timed unit", minimum=0)
     parser.option("--min-count", 1, "Leave out classes with fewer units", minimum=1)
     parser.option(
-        "--split", "auto", "auto is the corpus's own, or else speakers", choices=["auto", "speakers", "stratified"]
+        "--split",
+        "auto",
+        "auto is the data's own split or utt2fold, or else speakers",
+        choices=["auto", "speakers", "stratified"],
     )
+    parser.option("--trim", True, "Cut the quiet from around the speech of each unit that is a whole clip")
+    parser.option("--encoder", DEFAULT, "The encoder that finds that speech")
     parser.option("--seed", 0, "Seed of the stratified split", minimum=0)
     parser.positional("utterance-dir", "What prepare-data made")
     parser.positional("unit-dir", "The data directory to make")
@@ -63,6 +72,8 @@ def run(args: Args) -> None:
     units = frequent_classes(units, args.min_count)
     units.tables["utt2fold"] = {key: str(fold) for key, fold in assign_folds(units, args.split, args.seed).items()}
     check_speaker_order(units)
+    if args.trim and TIMING in units.tables:
+        units = trim_units(units, read_encoder(args.encoder))
     with replace_data_dir(args.unit_dir, sources=[args.utterance_dir]) as folder:
         units.write(folder)
     counts, total = Counter(units.tables["text"].values()), len(units.utt2spk)

@@ -13,4 +13,4 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(args: Args) -> None:
-    aligner_of(args).train(args.seed).write(args.model)
+    aligner_of(args)[1].train(args.seed).write(args.model)

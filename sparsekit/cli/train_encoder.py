@@ -8,16 +8,13 @@ e.g.: sparsekit train-encoder --noises=scp:noises.scp --rooms=scp:rooms.scp exp/
 import logging
 from pathlib import Path
 
-import numpy as np
-
 from sparsekit.cli._options import Args, Parser, settings_from
-from sparsekit.data.recordings import mono_samples, read_waves
+from sparsekit.data.pretraining import read_sounds
 from sparsekit.encoder.batches import BatchMaker
 from sparsekit.encoder.inputs import RATE
 from sparsekit.encoder.network import Architecture
 from sparsekit.encoder.shards import read_shards
 from sparsekit.encoder.training import Schedule, Trainer
-from sparsekit.errors import SparsekitError, located
 from sparsekit.features.augment import Augmenter
 
 log = logging.getLogger(__name__)
@@ -33,21 +30,11 @@ def add_arguments(parser: Parser) -> None:
     parser.positional("checkpoint", "The file to write, or to go on from")
 
 
-def _sounds(rspecifier: str) -> list[np.ndarray]:
-    sounds = []
-    for key, audio in read_waves(rspecifier) if rspecifier else ():
-        with located(f"{rspecifier}: {key}"):
-            sounds.append(mono_samples(audio, RATE, 0)[:])
-            if not sounds[-1].any():
-                raise SparsekitError("is silent; remove its entry")
-    return sounds
-
-
 def run(args: Args) -> None:
     architecture, schedule = settings_from(args, Architecture), settings_from(args, Schedule)
     clips = read_shards(Path(args.targets_dir))
     log.info("Training on %.1f hours of speech", sum(len(clip.samples) for clip in clips) / RATE / 3600)
-    augmenter = Augmenter(RATE, [clip.samples for clip in clips], _sounds(args.noises), _sounds(args.rooms))
+    augmenter = Augmenter(RATE, [clip.samples for clip in clips], read_sounds(args.noises), read_sounds(args.rooms))
     trainer = Trainer(architecture, schedule, BatchMaker(clips, augmenter, schedule.seed), Path(args.checkpoint))
     for done, loss in trainer.run(args.num_threads):
         log.info("Update %d of %d: mean squared error %.4f", done, schedule.updates, loss)

@@ -65,6 +65,11 @@ def data_from(name: str, root: Path, utterances: Iterable[Utterance]) -> DataDir
     )
 
 
+def corpus_name(path: Path) -> str:
+    """For a user's own data: one word, from its folder's or file's name."""
+    return "_".join(path.resolve().name.split())
+
+
 def gender_of(speaker: str) -> str:
     """For the corpora whose speaker ids start with m or f."""
     return speaker[0] if speaker[0] in "mf" else ""

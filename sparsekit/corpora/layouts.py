@@ -9,8 +9,9 @@ from pathlib import Path
 
 from sparsekit.corpora.alphabets import read_isolet, read_ti46
 from sparsekit.corpora.an4 import read_an4
+from sparsekit.corpora.clips import read_class_folders, read_clip_sheet
 from sparsekit.corpora.common_voice import read_common_voice
-from sparsekit.corpora.corpus import Corpus
+from sparsekit.corpora.corpus import Corpus, corpus_name
 from sparsekit.corpora.librispeech import read_librispeech
 from sparsekit.corpora.timit import read_timit
 from sparsekit.data.datadir import DataDir, format_segment
@@ -37,21 +38,35 @@ MAX_WORKING_RATE = 16000
 MAX_DAMAGED_SHARE = 0.05
 
 
+def is_data_dir(path: Path) -> bool:
+    return (path / "utt2spk").is_file() or (path / "wav.scp").is_file()
+
+
+def recognise_layout(root: Path, files: list[Path]) -> Corpus | None:
+    """Read a folder that is laid out as one of the named corpora."""
+    return next(filter(None, (read(root, files) for read in LAYOUTS.values())), None)
+
+
 def read_corpus(root: Path) -> Corpus:
+    """Read a named corpus, a Kaldi data directory, a folder of class folders, or a CSV or TSV file."""
+    if root.is_file():
+        return Corpus(read_clip_sheet(root))
     if not root.is_dir():
-        raise SparsekitError(f"{root}: is not a folder; check the path")
-    if (root / "utt2spk").is_file() or (root / "wav.scp").is_file():
+        raise SparsekitError(f"{root}: is not a folder or a file; check the path")
+    if is_data_dir(root):
         return _read_data_dir(root)
     files = walk_files(root)
-    for read in LAYOUTS.values():
-        if corpus := read(root, files):
-            return corpus
-    raise SparsekitError(f"{root}: is not a Kaldi data directory, nor laid out as {', '.join(LAYOUTS)}; check the path")
+    if corpus := recognise_layout(root, files) or read_class_folders(root, files):
+        return corpus
+    raise SparsekitError(
+        f"{root}: is not a Kaldi data directory, nor laid out as {', '.join(LAYOUTS)}; "
+        "put each class's clips in a folder of its own there, or give a CSV with the columns path and label"
+    )
 
 
 def _read_data_dir(root: Path) -> Corpus:
     data = load_data_dir(root).without_features()
-    data.notes.setdefault("corpus", "_".join(root.resolve().name.split()))
+    data.notes.setdefault("corpus", corpus_name(root))
     waves = data.table("wav.scp")
     waves.update({key: os.path.abspath(value) for key, value in waves.items() if is_plain_file(value)})
     return Corpus(data)

@@ -8,6 +8,7 @@ from sparsekit.corpora.timit import fold_phone
 from sparsekit.data.datadir import DataDir, Segment, format_segment
 from sparsekit.data.placing import place_labels, utterance_stretches
 from sparsekit.data.recordings import MAX_OVERSHOOT
+from sparsekit.data.timing import GIVEN, TIMING, timing_of
 from sparsekit.errors import SparsekitError
 from sparsekit.io.labels import TimedLabel, class_name
 
@@ -35,7 +36,7 @@ def _unit_dir(data: DataDir, stretches: dict[str, Segment], units: dict[str, tup
         key: f"{source} {format_segment(stretches[source]._replace(channel=place.channel))}"
         for key, (source, place, _) in units.items()
     }
-    for name in {"utt2spk", "utt2part"} & data.tables.keys():
+    for name in {"utt2spk", "utt2part", "utt2fold"} & data.tables.keys():
         tables[name] = {key: data.tables[name][utterance] for key, (utterance, _, _) in units.items()}
     return DataDir(tables, dict(data.notes), data.path).subset(units)
 
@@ -51,7 +52,10 @@ def whole_utterances(data: DataDir, classes: str) -> DataDir:
             )
         if label := CLASS_SETS[classes](TimedLabel(key, 0, 0, class_name(text))):
             units[key] = key, stretches[key], label
-    return _unit_dir(data, stretches, units)
+    made = _unit_dir(data, stretches, units)
+    if timings := {key: timing for key in units if (timing := timing_of(data, key)) != GIVEN}:
+        made.tables[TIMING] = timings
+    return made
 
 
 def cut_units(data: DataDir, labels: Iterable[TimedLabel], classes: str, widen: float) -> DataDir:

@@ -38,5 +38,5 @@ def check_speakers_share_no_audio(data: DataDir) -> None:
         if data.utt2spk[first] != data.utt2spk[key]:
             raise SparsekitError(
                 f"{data.path}/wav.scp: {first} of {data.utt2spk[first]} and {key} of {data.utt2spk[key]} are the same "
-                f"audio ({waves[recording]}), so a test would hear what was trained on; keep it under one speaker"
+                f"audio ({waves[recording]}), so a test would hear what was trained on; keep only one of them"
             )

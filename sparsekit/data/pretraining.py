@@ -1,13 +1,14 @@
-"""The speech of several data directories, shuffled and dealt into shards."""
+"""What pretraining reads: the speech of several data directories, dealt into shards, and noises and rooms."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from sparsekit.data.datadir import DataDir
-from sparsekit.data.recordings import read_utterances
+from sparsekit.data.recordings import mono_samples, read_utterances, read_waves
 from sparsekit.encoder.inputs import RATE
 from sparsekit.encoder.teacher import speech_clips
+from sparsekit.errors import SparsekitError, located
 from sparsekit.features.resample import join_blocks
 
 SHARD_UTTERANCES = 250
@@ -28,3 +29,14 @@ class PretrainingCorpus:
         for number, data in enumerate(self._directories):
             for _, blocks in read_utterances(data.subset(key for source, key in chosen if source == number), RATE):
                 yield from speech_clips(join_blocks(blocks))
+
+
+def read_sounds(rspecifier: str) -> list[np.ndarray]:
+    """The noises or impulse responses of a table, which may be left empty, at the encoder's rate."""
+    sounds = []
+    for key, audio in read_waves(rspecifier) if rspecifier else ():
+        with located(f"{rspecifier}: {key}"):
+            sounds.append(mono_samples(audio, RATE, 0)[:])
+            if not sounds[-1].any():
+                raise SparsekitError("is silent; remove its entry")
+    return sounds

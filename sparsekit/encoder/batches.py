@@ -89,8 +89,8 @@ class BatchMaker:
 
     def _draw_clip(self, steps: int, rng: np.random.Generator) -> Clip:
         """One of those that last `steps`, or else of the longest tenth, with a chance in proportion to its length."""
-        count = max(np.count_nonzero(self._lengths >= steps), len(self._clips) // 10, 1)
-        return self._clips[np.searchsorted(self._ends, rng.integers(self._ends[count - 1]), side="right")]
+        count = max(int(np.count_nonzero(self._lengths >= steps)), len(self._clips) // 10, 1)
+        return self._clips[int(self._ends.searchsorted(int(rng.integers(self._ends[count - 1])), "right"))]
 
 
 def _quietest_target(clip: Clip) -> np.ndarray:

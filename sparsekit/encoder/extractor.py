@@ -6,11 +6,11 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from sparsekit.encoder.inputs import RATE, STEP_SAMPLES, WINDOW_SAMPLES
+from sparsekit.encoder.inputs import step_at
 from sparsekit.encoder.model import Encoder
 from sparsekit.errors import SparsekitError
 from sparsekit.features.frontends import Mfcc, Recordings
-from sparsekit.io.long_arrays import Rows, lazily, map_rows, row_blocks, take_rows
+from sparsekit.io.long_arrays import Rows, interpolate_rows, lazily, map_rows, row_blocks
 from sparsekit.io.models import Arrays
 from sparsekit.io.spool import gather
 
@@ -38,13 +38,7 @@ class FrameExtractor:
         codes = self.encoder.codes(row_blocks(samples), framing.sample_frequency)
         steps = gather(codes if output == "codes" else map(self.encoder.project, codes))
 
-        def interpolate(start: int, stop: int) -> np.ndarray:
-            places = (framing.centres(np.arange(start, stop)) * RATE - WINDOW_SAMPLES / 2) / STEP_SAMPLES
-            earlier = np.floor(places + 1e-6).astype(int)
-            shares = np.round(places - earlier, 5).astype(np.float32)[:, None]
-            return (1 - shares) * take_rows(steps, earlier) + shares * take_rows(steps, earlier + 1)
-
-        features = lazily(count, interpolate)
+        features = lazily(count, lambda *rows: interpolate_rows(steps, step_at(framing.centres(np.arange(*rows)))))
         if output == "pasted":
             return map_rows(lambda *parts: np.hstack(parts), framing.compute_rows(samples), features)
         return features
@@ -60,7 +54,7 @@ class FrameExtractor:
         return self.compute_many(read(), output)
 
     def to_parts(self) -> tuple[dict[str, Any], Arrays]:
-        architecture, arrays = self.encoder.to_parts()
+        architecture, arrays = self.encoder.without_background().to_parts()
         return {"front_end": asdict(self.front_end), "encoder": architecture}, arrays
 
     @classmethod

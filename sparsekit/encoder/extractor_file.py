@@ -25,6 +25,11 @@ def read_extractor(path: PathLike) -> Extractor | model.Encoder:
         return (ExtractorV1 if version == ExtractorV1.version else FrameExtractor).from_parts(settings, arrays)
 
 
+def default_output(found: Extractor | model.Encoder | None) -> str:
+    """A bare encoder's features stand where MFCC stood. An extractor adds its own to the MFCC that it was made for."""
+    return "pasted" if isinstance(found, Extractor) else "projected"
+
+
 def read_encoder(path: PathLike) -> model.Encoder:
     """An encoder, bare or as an extractor adapted it."""
     found = read_extractor(path)

@@ -15,6 +15,16 @@ _SPEECH_RANGE = 1e-3  # frames within 30 dB of the loudest tell the channel
 _LOG_CENTRE, _LOG_SCALE = -9.0, 4.0
 
 
+def step_at(seconds: np.ndarray) -> np.ndarray:
+    """Times as step numbers, counted between the steps' centres."""
+    return (seconds * RATE - WINDOW_SAMPLES / 2) / STEP_SAMPLES
+
+
+def seconds_at(steps: np.ndarray) -> np.ndarray:
+    """The inverse of `step_at`."""
+    return (steps * STEP_SAMPLES + WINDOW_SAMPLES / 2) / RATE
+
+
 def network_inputs(energies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Turn one piece's band energies (frames, 64) into the network's `windows` and `channel`.
 

@@ -6,7 +6,7 @@ PyTorch's in training and NumPy's in use; `Layers` holds the few operations that
 """
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 from sparsekit.errors import SparsekitError
 
@@ -93,15 +93,8 @@ class Layers(Protocol):
         """Multi-head self-attention, from each step's queries, keys and values side by side."""
 
 
-class Activations(NamedTuple):
-    """`dense` is the last layer before its threshold; `skipped` is the output of the first stack."""
-
-    dense: Array
-    skipped: Array
-
-
-def forward(architecture: Architecture, layers: Layers, windows: Array, channel: Array) -> Activations:
-    """Run the network on `windows` (..., steps, 320), of an even number of steps, and `channel` (..., 1, 64)."""
+def forward(architecture: Architecture, layers: Layers, windows: Array, channel: Array) -> Array:
+    """The last layer, for `windows` (..., steps, 320), of an even number of steps, and `channel` (..., 1, 64)."""
 
     def stack(name: str, x: Array) -> Array:
         for block, has_attention in architecture.blocks(name):
@@ -116,7 +109,7 @@ def forward(architecture: Architecture, layers: Layers, windows: Array, channel:
     pairs = layers.normalise(fine).reshape(*fine.shape[:-2], -1, 2 * architecture.width)
     coarse = stack("middle", layers.linear("down", pairs))
     last = stack("last", fine + layers.linear("up", layers.normalise(coarse)).reshape(fine.shape))
-    return Activations(layers.normalise(layers.linear("code", layers.normalise(last))), fine)
+    return layers.normalise(layers.linear("code", layers.normalise(last)))
 
 
 def sparse_code(architecture: Architecture, dense: Array) -> Array:

@@ -1,25 +1,20 @@
 """The projection from a sparse code to the few uncorrelated values that Kaldi's diagonal Gaussians suit."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from sparsekit.encoder.extractor import FrameExtractor
-from sparsekit.encoder.inputs import RATE
 from sparsekit.encoder.model import Encoder
-from sparsekit.encoder.shards import Clip
 from sparsekit.errors import SparsekitError
 from sparsekit.features.augment import Augmenter
 from sparsekit.io.long_arrays import Rows, row_blocks
 from sparsekit.io.spool import gather
 from sparsekit.linear.lda import discriminant_axes, lda_statistics
 
-DEFAULT_DIM = 20
 _BLOCK_FRAMES = 8192
 _SHRINKAGE = 0.05
-_SAMPLE_STEPS, _CLUSTERED_STEPS = 200_000, 50_000  # about an hour, and a quarter of it
-_TEACHER_CLASSES = 200
 
 LabelledAudio = Iterable[tuple[Rows, np.ndarray]]
 
@@ -35,7 +30,7 @@ class Adaptation:
     seed : Seed of those changes
     """
 
-    dim: int = DEFAULT_DIM
+    dim: int = 25
     epochs: int = 1
     seed: int = 0
 
@@ -58,7 +53,7 @@ def fit_projection(encoder: Encoder, frames: Iterable[tuple[np.ndarray, np.ndarr
         raise SparsekitError(f"the frames have {len(numbers)} different labels, and two are needed; check the labels")
     axes, mean = discriminant_axes(stats, _SHRINKAGE)
     axes = axes[:, : min(dim, len(numbers) - 1)]
-    return encoder.with_projection(axes, -mean @ axes)
+    return encoder.with_arrays(projection=axes, offset=-mean @ axes)
 
 
 def _joined(frames: Iterable[tuple[np.ndarray, np.ndarray]]) -> Iterator[tuple[np.ndarray, ...]]:
@@ -87,20 +82,3 @@ def adapt(extractor: FrameExtractor, read: Callable[[], LabelledAudio], settings
                     yield codes[start : start + _BLOCK_FRAMES], labels[start : start + _BLOCK_FRAMES]
 
     return FrameExtractor(extractor.front_end, fit_projection(extractor.encoder, frames(), settings.dim))
-
-
-def project_without_labels(encoder: Encoder, clips: Sequence[Clip], dim: int) -> Encoder:
-    """Fit the projection to k-means classes of the teacher's targets, which stand in for phone states."""
-    from sklearn.cluster import KMeans
-
-    clips = clips[: np.searchsorted(np.cumsum([len(clip.targets) for clip in clips]), _SAMPLE_STEPS) + 1]
-    targets = np.concatenate([clip.targets for clip in clips])
-    sample = targets[:: -(-len(targets) // _CLUSTERED_STEPS)].astype(np.float32)
-    classes = KMeans(min(_TEACHER_CLASSES, len(sample) // 2), max_iter=20, random_state=0).fit(sample)
-
-    def frames() -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        for samples, targets in clips:
-            codes = np.concatenate(list(encoder.codes([samples.astype(np.float32)], RATE)))
-            yield codes, classes.predict(targets[: len(codes)].astype(np.float32))
-
-    return fit_projection(encoder, frames(), dim)

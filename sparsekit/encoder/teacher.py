@@ -14,7 +14,7 @@ from sparsekit.features.torch_extra import fastest_placement
 from sparsekit.io.audio import FULL_SCALE
 from sparsekit.io.models import Arrays, read_model, write_model
 from sparsekit.io.streams import PathLike
-from sparsekit.linear.whitening import principal_axes
+from sparsekit.linear.whitening import fit_whitening
 
 KIND, VERSION = "encoder-teacher", 1
 MAX_CLIP_STEPS, MIN_CLIP_STEPS = 400, 25
@@ -80,11 +80,8 @@ class Teacher:
         positions = (sums / (counts + _POSITION_PRIOR)).astype(np.float32)
         rows = np.concatenate([clip - positions[:, : clip.shape[1]] for clip in states], axis=1)
         deviations = rows.std(axis=1, keepdims=True) + 1e-6
-        axes = []
-        for _, variances, directions in map(principal_axes, rows / deviations):
-            kept = np.sqrt(np.maximum(variances[:dim], 1e-6))
-            axes.append(directions[:dim].T / np.sqrt(kept * kept.mean()))
-        return cls(model, layers, Arrays(positions=positions, deviations=deviations, axes=np.array(axes, np.float32)))
+        axes = [fit_whitening(layer, dim, exponent=0.25).projection for layer in rows / deviations]
+        return cls(model, layers, Arrays(positions=positions, deviations=deviations, axes=np.array(axes)))
 
     @cached_property
     def _network(self) -> PretrainedEncoder:

@@ -14,6 +14,7 @@ from sparsekit.encoder.network import Architecture, Array, forward, sparse_code
 from sparsekit.errors import SparsekitError
 from sparsekit.features.torch_extra import fastest_placement, import_extra
 from sparsekit.io.models import Arrays, nest, read_model, write_model
+from sparsekit.linear.optimisers import MOMENTUM, SQUARES_MOMENTUM, orthogonalised
 
 log = logging.getLogger(__name__)
 
@@ -21,10 +22,7 @@ KIND, VERSION = "encoder-checkpoint", 1
 _CHECKPOINT_UPDATES = 200
 _WARM_UP_UPDATES = 40
 _DECAY_SHARE = 0.6  # of the updates, over which the learning rate falls to zero
-_MOMENTUM, _SQUARES_MOMENTUM = 0.9, 0.99
 _ADAM_RATE = 5  # over Muon's, since Adam's steps are about a fifth of its rate
-# Muon's Newton-Schulz step (Jordan et al., 2024) maps a singular value s to a s + b s^3 + c s^5, and so towards 1.
-_NEWTON_SCHULZ, _NEWTON_SCHULZ_STEPS = (3.4445, -4.775, 2.0315), 4
 
 
 @dataclass(frozen=True)
@@ -40,9 +38,9 @@ class Schedule:
     seed : Seed of the first weights, the crops and their degradations
     """
 
-    updates: int = 7000
+    updates: int = 6000
     batches_per_update: int = 4
-    learning_rate: float = 1e-3
+    learning_rate: float = 1.5e-3
     weight_decay: float = 0.2
     seed: int = 0
 
@@ -112,7 +110,7 @@ class Trainer:
 
         Threads take whole batches, so their number does not change the result.
         """
-        count, losses = self._schedule.batches_per_update, []
+        count, losses = self._schedule.batches_per_update, list[float]()
         with ThreadPoolExecutor(num_threads, initializer=self._start_thread) as threads:
             for update in range(self._done, self._schedule.updates):
                 found, gradients = zip(
@@ -147,7 +145,7 @@ class Trainer:
         windows, channel, pairs, shares, weights = (
             self._torch.from_numpy(array).to(self._device, self._dtype) for array in batch
         )
-        dense = forward(self._architecture, self._layers, windows, channel).dense
+        dense = forward(self._architecture, self._layers, windows, channel)
         decoded = self._layers.linear("decoder", sparse_code(self._architecture, dense))
         errors = decoded - pairs[:, :, 0].lerp(pairs[:, :, 1], shares[..., None])
         return ((errors * errors).mean(-1).float() * weights).sum() / weights.float().sum()
@@ -158,29 +156,20 @@ class Trainer:
             self._state["weights"][name],
             self._state["momenta"][name],
         )
-        gradient = sum(gradients[1:], gradients[0]).float()
-        momentum.lerp_(gradient, 1 - _MOMENTUM)
+        gradient = functools.reduce(self._torch.add, gradients).float()
+        momentum.lerp_(gradient, 1 - MOMENTUM)
         if name in self._state["squares"]:
-            squares = self._state["squares"][name].lerp_(gradient * gradient, 1 - _SQUARES_MOMENTUM)
-            deviation = (squares / (1 - _SQUARES_MOMENTUM ** (update + 1))).sqrt() + 1e-12
+            squares = self._state["squares"][name].lerp_(gradient * gradient, 1 - SQUARES_MOMENTUM)
+            deviation = (squares / (1 - SQUARES_MOMENTUM ** (update + 1))).sqrt() + 1e-12
             weight.addcdiv_(momentum, deviation, value=-_ADAM_RATE * rate)
         else:
-            direction = _orthogonalised(gradient.lerp(momentum, _MOMENTUM).to(self._dtype))  # Nesterov's momentum
+            nesterov = gradient.lerp(momentum, MOMENTUM)
+            nesterov = (nesterov / (nesterov.norm() + 1e-20)).to(self._dtype)
+            is_tall = weight.shape[0] > weight.shape[1]
+            direction = orthogonalised(nesterov.T.contiguous()).T if is_tall else orthogonalised(nesterov)
             weight.mul_(1 - rate * self._schedule.weight_decay)
             weight.add_(direction, alpha=-rate * max(weight.shape) ** 0.5)
         self._working[name].detach().copy_(weight)
-
-
-def _orthogonalised(matrix: Array) -> Array:
-    """The matrix with its singular values brought near 1."""
-    if matrix.shape[0] > matrix.shape[1]:
-        return _orthogonalised(matrix.T.contiguous()).T
-    matrix = matrix / (matrix.float().norm() + 1e-20)
-    a, b, c = _NEWTON_SCHULZ
-    for _ in range(_NEWTON_SCHULZ_STEPS):
-        gram = matrix @ matrix.T
-        matrix = matrix.addmm(gram.addmm(gram, gram, beta=b, alpha=c), matrix, beta=a)
-    return matrix
 
 
 def read_checkpoint(path: Path) -> tuple[Architecture, Arrays]:

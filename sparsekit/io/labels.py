@@ -11,16 +11,18 @@ from typing import NamedTuple
 
 from sparsekit.errors import SparsekitError
 from sparsekit.io.streams import PathLike, walk_files
-from sparsekit.io.text import format_seconds, parse_number, read_lines, write_lines
+from sparsekit.io.text import format_seconds, parse_number, read_lines, read_map, write_lines
 from sparsekit.io.textgrid import read_intervals
 
 log = logging.getLogger(__name__)
 
 Lexicon = dict[str, list[tuple[str, ...]]]
 
+UNKNOWN = "<unknown>"  # the label of what is none of the classes
 _CHANNEL_LETTERS = "ABCDEFGH"
 _POSITION = re.compile(r"(.+)_([A-Z])")
 _NUMBER = re.compile(r"[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?")
+_CONFIDENCE = re.compile(r" \([01]\.[0-9]{2}\)\s*$")  # as find-units puts it after an Audacity label
 _CMU_COMMENT = re.compile(r"^(\s*\S+(?:\s+[A-Z]{1,2}[012]?)+)\s+#\s.*")
 
 
@@ -36,6 +38,7 @@ class TimedLabel(NamedTuple):
     label: str
     place: str = ""
     channel: int | None = None
+    confidence: float | None = None
 
 
 def class_name(label: str) -> str:
@@ -117,15 +120,16 @@ def _has_word_positions(labels: list[TimedLabel]) -> bool:
     return in_words >= 0.9 * marked or (marked == len(labels) and sum(count > 1 for count in positions_of.values()) > 2)
 
 
-def write_ctm(path: PathLike, labels: Iterable[TimedLabel]) -> None:
-    def channel_name(channel: int | None) -> str:
-        return "1" if channel is None else _CHANNEL_LETTERS[channel : channel + 1] or str(channel + 1)
-
-    lines = (
-        f"{recording} {channel_name(channel)} {format_seconds(start)} {format_seconds(end - start)} {label}"
-        for recording, start, end, label, _, channel in labels
+def ctm_line(unit: TimedLabel) -> str:
+    channel = "1" if unit.channel is None else _CHANNEL_LETTERS[unit.channel : unit.channel + 1] or unit.channel + 1
+    line = (
+        f"{unit.recording} {channel} {format_seconds(unit.start)} {format_seconds(unit.end - unit.start)} {unit.label}"
     )
-    write_lines(path, lines)
+    return line if unit.confidence is None else f"{line} {unit.confidence:.3f}"
+
+
+def write_ctm(path: PathLike, labels: Iterable[TimedLabel]) -> None:
+    write_lines(path, map(ctm_line, labels))
 
 
 def read_audacity(path: Path) -> Iterator[TimedLabel]:
@@ -138,7 +142,7 @@ def read_audacity(path: Path) -> Iterator[TimedLabel]:
             raise SparsekitError(f"{place}: expected 'start end label' with tabs between, found '{line[:80]}'")
         start, end = (parse_number(word.replace(",", "."), place) for word in fields[:2])
         if start != end and len(fields) == 3:
-            yield _timed(path.stem, start, end, fields[2], place)
+            yield _timed(path.stem, start, end, _CONFIDENCE.sub("", fields[2]), place)
         elif start != end:
             log.warning("%s: the region has no label; skipped", place)
 
@@ -156,6 +160,25 @@ def read_label_folder(folder: Path, tier: str = "") -> list[TimedLabel]:
     if grids:  # then any .txt files beside them are transcripts
         return [label for file in grids for label in read_textgrid(file, tier)]
     return [label for file in files if file.suffix.lower() == ".txt" for label in read_audacity(file)]
+
+
+def read_timed_labels(path: Path, tier: str = "") -> list[TimedLabel]:
+    """Read a CTM, a TextGrid, an Audacity `.txt`, or a folder of the last two."""
+    if path.is_dir():
+        return read_label_folder(path, tier)
+    if path.suffix.lower() == ".textgrid":
+        return read_textgrid(path, tier)
+    return list(read_audacity(path)) if path.suffix.lower() == ".txt" else read_ctm(path)
+
+
+def read_predictions(path: PathLike) -> dict[str, str]:
+    """Read `key label [probability]`."""
+    labels = {}
+    for key, value in read_map(path).items():
+        if len(fields := value.split()) not in (1, 2) or not all(map(_NUMBER.fullmatch, fields[1:])):
+            raise SparsekitError(f"{path}: {key} has '{value}'; give one label, and perhaps its probability")
+        labels[key] = class_name(fields[0])
+    return labels
 
 
 def read_timit_labels(path: Path, recording: str) -> list[TimedLabel]:

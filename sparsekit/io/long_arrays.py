@@ -96,3 +96,11 @@ def take_rows(array: Rows, rows: np.ndarray) -> np.ndarray:
         low = min(max(int(rows.min()), 0), len(array) - 1)
         array, rows = array[low : max(int(rows.max()), low) + 1], rows - low
     return array.take(rows, axis=0, mode="clip")
+
+
+def interpolate_rows(array: Rows, places: np.ndarray) -> np.ndarray:
+    """As `take_rows`, at places between the rows. A place that is within rounding of a row gives just that row."""
+    earlier = np.floor(places + 1e-6).astype(int)
+    shares = np.round(places - earlier, 5).astype(np.float32)[:, None]
+    before, after = take_rows(array, np.array([earlier, earlier + 1]))
+    return (1 - shares) * before + shares * after

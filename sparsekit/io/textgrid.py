@@ -3,6 +3,7 @@
 import codecs
 import io
 import re
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from sparsekit.errors import SparsekitError
 from sparsekit.io.streams import open_file
 from sparsekit.io.text import decode_lines, parse_number
 
+CONFIDENCE_TIER = "confidence"
 _TIME = re.compile(r'^([^"\n]*= *| *)(-?\d+\.?\d*(?:[eE][-+]?\d{1,3})?)[ \t]*$', re.MULTILINE)
 _TIER_SIZE = re.compile(r'"IntervalTier"(?:.*\n){4}\D*(\d+)')
 
@@ -45,9 +47,28 @@ def read_intervals(path: Path, tier: str) -> list[tuple[float, float, str]]:
                 f"{path}: the tier {each['name']} holds {len(each['entries'])} of its {size} intervals; "
                 "it was cut short, so save it again from Praat"
             )
-    chosen = [each for each in tiers if not tier or each["name"].casefold() == tier.casefold()]
+    labelled = [each for each in tiers if each["name"] != CONFIDENCE_TIER]
+    chosen = [each for each in tiers if each["name"].casefold() == tier.casefold()] if tier else labelled
     if len(chosen) != 1:
         names = ", ".join(each["name"] for each in tiers) or "none"
         raise SparsekitError(f"{path}: its interval tiers are: {names}; name one with --tier")
     place = str(path)
     return [(parse_number(start, place), parse_number(end, place), label) for start, end, label in chosen[0]["entries"]]
+
+
+def format_textgrid(tiers: Mapping[str, Sequence[tuple[float, float, str]]], seconds: float) -> str:
+    """The long text form of interval tiers over a recording of `seconds`."""
+    from praatio.data_classes.interval_tier import IntervalTier
+    from praatio.utilities.errors import TextgridStateError
+    from praatio.utilities.textgrid_io import getTextgridAsStr
+
+    rounded = {
+        name: [(round(start, 6), round(end, 6), label) for start, end, label in tier] for name, tier in tiers.items()
+    }
+    span = {"xmin": 0.0, "xmax": max([seconds, *(end for tier in rounded.values() for _, end, _ in tier)])}
+    try:
+        checked = [IntervalTier(name, tier, *span.values()) for name, tier in rounded.items()]
+    except TextgridStateError:
+        raise SparsekitError("its labels overlap, which a TextGrid's tier cannot hold; write a CTM") from None
+    parts = [span | {"class": tier.tierType, "name": tier.name, "entries": list(tier.entries)} for tier in checked]
+    return getTextgridAsStr(span | {"tiers": parts}, "long_textgrid", includeBlankSpaces=True)

@@ -22,7 +22,7 @@ def principal_axes(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray
 
 
 class Whitening(NamedTuple):
-    """Centring, then a projection of shape (inputs, outputs) to uncorrelated values of unit variance."""
+    """Centring, then a projection of shape (inputs, outputs) to uncorrelated values."""
 
     mean: np.ndarray
     projection: np.ndarray
@@ -31,8 +31,19 @@ class Whitening(NamedTuple):
         return (rows - self.mean) @ self.projection
 
 
-def fit_whitening(rows: np.ndarray, size: int) -> Whitening:
-    """Keep at most `size` axes. Those with almost no variance are not blown up."""
+def fit_whitening(rows: np.ndarray, size: int, *, exponent: float = 0.5, ridge: float = 0.0) -> Whitening:
+    """Keep at most `size` principal axes, scaled so that the outputs have a mean variance of 1.
+
+    Each axis is divided by its variance to the power `exponent`: 0.5 whitens fully, and less lifts weak axes less.
+    `ridge` times the largest variance is first added to all.
+    """
     mean, variances, axes = principal_axes(rows)
-    deviations = np.sqrt(variances[:size] + 1e-6 * variances[0] + 1e-12)
-    return Whitening(mean.astype(np.float32), np.ascontiguousarray(axes[:size].T / deviations, np.float32))
+    variances = np.maximum(variances[:size] + ridge * variances[0], 1e-10)
+    gains = variances**-exponent / np.sqrt(np.mean(variances ** (1 - 2 * exponent)))
+    return Whitening(mean.astype(np.float32), np.ascontiguousarray(axes[:size].T * gains, np.float32))
+
+
+def shrunk_whitener(residuals: np.ndarray, shrinkage: float) -> np.ndarray:
+    """A square float32 matrix whose rows whiten the covariance plus a ridge of `shrinkage` mean variances."""
+    variances, axes = np.linalg.eigh((residuals.T @ residuals).astype(np.float64) / len(residuals))
+    return (axes / np.sqrt(np.maximum(variances, 0) + shrinkage * variances.mean() + 1e-8)).T.astype(np.float32)

@@ -1,6 +1,5 @@
 """Speech units as stretches of recordings, whose features are cut from their recording's."""
 
-import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,14 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from sparsekit.errors import SparsekitError, located
-from sparsekit.features.resample import resample
+from sparsekit.errors import SparsekitError
 from sparsekit.features.transforms import mean_frame
-from sparsekit.io.audio import FULL_SCALE
 from sparsekit.io.long_arrays import Rows
 from sparsekit.units.streams import Stream
 
-_LEAST_ROW_SAMPLES = 33  # a matrix with fewer columns holds channels, not a waveform a row
+HELD_OUT_FOLDS = 4
 
 
 @dataclass(frozen=True)
@@ -57,6 +54,17 @@ class Units:
 
     def of_class(self, label: int) -> "Units":
         return self[self.labels == label]
+
+    def unlabelled(self) -> "Units":
+        """Test units lose their labels, so that no system can see them."""
+        return replace(self, labels=np.zeros_like(self.labels))
+
+    def held_out_folds(self) -> np.ndarray:
+        """Each unit's fold, from 0, for fitting thresholds: by speaker, or with none known, by turns in a class."""
+        groups = np.unique(self.speakers, return_inverse=True)[1]
+        if groups.max() + 1 in (1, len(self)):
+            groups = np.argsort(np.argsort(self.labels, kind="stable"))
+        return groups % HELD_OUT_FOLDS
 
     def shards(self, seconds: float) -> list[np.ndarray]:
         """Runs of positions that each hold about this much speech, or less."""
@@ -111,12 +119,10 @@ def units_of_samples(recordings: Sequence[Rows], rate: int, spans: np.ndarray) -
     return Units(load, rate, numbers, spans[:, 1], spans[:, 2], np.zeros(len(spans), int), numbers)
 
 
-def checked_waveform(waveform: Any, least: int = 1) -> np.ndarray:
-    """On the 16-bit scale. Floats are taken to be on the scale of +-1, as soundfile gives them."""
-    samples = np.asarray(waveform)
-    if samples.ndim != 1 or len(samples) < least or samples.dtype.kind not in "if" or not np.isfinite(samples).all():
-        raise SparsekitError(f"has the shape {samples.shape}; give one channel of {least} or more finite samples")
-    return np.multiply(samples, FULL_SCALE if samples.dtype.kind == "f" else 1, dtype=np.float32)
+def units_of_clips(clips: Sequence[np.ndarray], rate: int) -> Units:
+    """Each clip is one unlabelled unit."""
+    spans = [(number, 0, max(len(clip), 1) / rate) for number, clip in enumerate(clips)]
+    return units_of_samples(clips, rate, np.array(spans))
 
 
 def class_numbers(y: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -125,29 +131,3 @@ def class_numbers(y: Any) -> tuple[np.ndarray, np.ndarray]:
         if label is None or label != label:
             raise SparsekitError(f"y[{position}] is {label}; give every waveform a label, or leave it out")
     return np.unique(y, return_inverse=True)
-
-
-def units_of_waveforms(waveforms: Any, source_rate: int, rate: int) -> Units:
-    """Each waveform is one unit."""
-    return next(waveform_batches(waveforms, source_rate, rate, size=None))
-
-
-def waveform_batches(waveforms: Any, source_rate: int, rate: int, size: int | None = 512) -> Iterator[Units]:
-    """As `units_of_waveforms`, a few at a time, so that the features of all are never held together."""
-
-    def resampled(position: int, waveform: Any) -> np.ndarray:
-        with located(f"X[{position}]"):
-            return resample(checked_waveform(waveform), source_rate, rate)
-
-    if isinstance(waveforms, np.ndarray) and waveforms.ndim == 2 and waveforms.shape[1] < _LEAST_ROW_SAMPLES:
-        raise SparsekitError(
-            f"X has the shape {waveforms.shape}, like one recording with a column a channel; "
-            "give a list of one-channel waveforms, such as [X[:, 0]]"
-        )
-    unread = itertools.starmap(resampled, enumerate(waveforms))
-    if not (recordings := list(itertools.islice(unread, size))):
-        raise SparsekitError("X is empty; give a list of waveforms")
-    while recordings:
-        spans = [(number, 0, max(len(samples), 1) / rate) for number, samples in enumerate(recordings)]
-        yield units_of_samples(recordings, rate, np.array(spans))
-        recordings = list(itertools.islice(unread, size))

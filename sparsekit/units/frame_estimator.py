@@ -7,13 +7,15 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from sparsekit.encoder.extractor import OUTPUTS, FrameExtractor
-from sparsekit.encoder.extractor_file import Extractor, read_encoder, read_extractor, write_extractor
+from sparsekit.encoder.extractor_file import Extractor, default_output, read_encoder, read_extractor, write_extractor
 from sparsekit.encoder.model import DEFAULT, Encoder
 from sparsekit.encoder.projection import Adaptation, adapt
-from sparsekit.errors import SparsekitError, located
+from sparsekit.errors import SparsekitError, naming_parameters
 from sparsekit.features.frontends import Mfcc
+from sparsekit.features.waveforms import read_waveforms
 from sparsekit.io.streams import PathLike
-from sparsekit.units.data import checked_waveform, class_numbers
+from sparsekit.linear.threads import one_thread
+from sparsekit.units.data import class_numbers
 
 Speakers = Sequence[Hashable] | None
 
@@ -29,10 +31,11 @@ class SparseFrameFeatures(TransformerMixin, BaseEstimator):
     ----------
     sample_rate : int, default=16000
     output : {"projected", "pasted", "codes"}, optional
-        The code projected to a few values (the default), 13 MFCC and those side by side, or the raw sparse code.
+        The code projected to a few values, 13 MFCC and those side by side, or the raw sparse code. The default is
+        "projected", and after adaptation "pasted".
     encoder : str or path, default="default"
         The shipped encoder, or the file of another.
-    dim : int, default=20
+    dim : int, default=25
         Values of an adapted projection.
     epochs : int, default=1
         Passes of `fit` over the audio. Those after the first hear it through random rooms, bands and noise.
@@ -43,6 +46,7 @@ class SparseFrameFeatures(TransformerMixin, BaseEstimator):
     Attributes
     ----------
     extractor_ : FrameExtractor
+        Only after adaptation.
 
     Examples
     --------
@@ -80,17 +84,22 @@ class SparseFrameFeatures(TransformerMixin, BaseEstimator):
     def _extractor(self) -> Extractor:
         return self.extractor_ if hasattr(self, "extractor_") else self._unadapted()
 
+    def _recordings(self, X: Any, extractor: Extractor) -> list[np.ndarray]:
+        return list(read_waveforms(X, self.sample_rate, self.sample_rate, extractor.front_end.length))
+
+    @one_thread()
+    @naming_parameters()
     def fit(self, X: Sequence[np.ndarray], y: Sequence[Any] | None = None, speakers: Speakers = None) -> Self:
         """`y` holds, for each recording, either one label or a label for each frame. Without it, nothing is learned."""
-        extractor = self._unadapted()
+        self.__dict__.pop("extractor_", None)
         if y is not None:
+            extractor = self._unadapted()
             if len(y) != len(X) or not len(X):
                 raise SparsekitError(f"X has {len(X)} recordings; give at least one, and an entry of y for each")
-            recordings = _checked(X, extractor.front_end)
+            recordings = self._recordings(X, extractor)
             labels = self._frame_labels(list(y), [extractor.front_end.num_frames(len(each)) for each in recordings])
             settings = Adaptation(self.dim, self.epochs, self.random_state)
-            extractor = adapt(extractor, lambda: zip(recordings, labels, strict=True), settings)
-        self.extractor_: Extractor = extractor
+            self.extractor_: Extractor = adapt(extractor, lambda: zip(recordings, labels, strict=True), settings)
         return self
 
     def _frame_labels(self, y: list[Any], counts: list[int]) -> list[np.ndarray]:
@@ -102,6 +111,8 @@ class SparseFrameFeatures(TransformerMixin, BaseEstimator):
                 raise SparsekitError(f"y[{index}] has shape {np.shape(labels)}, but X[{index}] has {count} frames")
         return np.split(class_numbers(np.concatenate(y))[1], np.cumsum(counts[:-1], dtype=int))
 
+    @one_thread()
+    @naming_parameters()
     def transform(self, X: Sequence[np.ndarray], speakers: Speakers = None) -> list[np.ndarray]:
         """A float32 matrix (frames, values) for each recording.
 
@@ -112,8 +123,9 @@ class SparseFrameFeatures(TransformerMixin, BaseEstimator):
         extractor, owners = self._extractor(), range(len(X)) if speakers is None else speakers
         if len(owners) != len(X):
             raise SparsekitError(f"X has {len(X)} recordings, but speakers has {len(owners)} entries")
-        recordings = {str(index): [samples] for index, samples in enumerate(_checked(X, extractor.front_end))}
-        extracted = extractor.extract(recordings.items, dict(zip(recordings, owners, strict=True)), self.output)
+        recordings = {str(index): [samples] for index, samples in enumerate(self._recordings(X, extractor))}
+        output = self.output or default_output(getattr(self, "extractor_", None))
+        extracted = extractor.extract(recordings.items, dict(zip(recordings, owners, strict=True)), output)
         return [features[:] for _, features in extracted]
 
     def fit_transform(
@@ -134,11 +146,3 @@ class SparseFrameFeatures(TransformerMixin, BaseEstimator):
         estimator = cls(sample_rate=round(extractor.front_end.sample_frequency), output=output)
         estimator.extractor_ = extractor
         return estimator
-
-
-def _checked(recordings: Sequence[np.ndarray], front_end: Mfcc) -> list[np.ndarray]:
-    checked = []
-    for index, recording in enumerate(recordings):
-        with located(f"X[{index}]"):
-            checked.append(checked_waveform(recording, front_end.length))
-    return checked

@@ -1,6 +1,7 @@
 """A user's own features, laid on each recording's time axis so that units can be cut from them."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,13 @@ from sparsekit.io.tables import RandomAccessTable
 from sparsekit.units.dataset import Dataset
 
 _SLACK_SECONDS, _SLACK_SHARE = 0.06, 0.05
+
+
+class OwnFeatures(NamedTuple):
+    """An scp file, and the seconds between its frames."""
+
+    script: str
+    shift: float
 
 
 def own_feature_reader(dataset: Dataset, script: str, shift: float) -> Callable[[int, int], Rows]:
@@ -40,9 +48,16 @@ def own_feature_reader(dataset: Dataset, script: str, shift: float) -> Callable[
         return features
 
     def read(recording: int, num_samples: int) -> Rows:
-        name, parts = dataset.sources[recording][0], utterances.get(dataset.sources[recording], {})
+        name, start, end, channel = dataset.sources[recording]
+        parts = utterances.get((name, channel), {})
+        if end == -1:
+            return of_recording(name, parts, num_samples / dataset.rate)
+        whole = of_recording(name, parts, max((part.end for part in parts.values()), default=end))  # a trimmed clip's
+        return whole[min(round(start / shift), len(whole) - 1) : round(end / shift) + 1]
+
+    def of_recording(name: str, parts: dict[str, Segment], seconds: float) -> Rows:
         if name not in parts and (whole := table.get(name)) is not None:
-            return checked(name, whole, num_samples / dataset.rate)
+            return checked(name, whole, seconds)
         pieces = [
             (round(segment.start / shift), checked(key, table[key], segment.end - segment.start)[:])
             for key, segment in sorted(parts.items(), key=lambda entry: entry[1].start)

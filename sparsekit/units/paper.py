@@ -28,12 +28,3 @@ TABLES: dict[tuple[str, str], dict[str, tuple[float | None, ...]]] = {
         "pca": (32.17, 19.87, 22.94),
     },
 }
-
-
-def printed_tables(task: str) -> dict[tuple[str, str], dict[str, float]]:
-    """For each (title, condition), the figures of one task."""
-    column = list(TASKS).index(task)
-    return {
-        table: {system: figure for system, row in rows.items() if (figure := row[column]) is not None}
-        for table, rows in TABLES.items()
-    }

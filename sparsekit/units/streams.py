@@ -7,11 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from sparsekit.encoder.inputs import step_at
+from sparsekit.encoder.model import Encoder
 from sparsekit.errors import SparsekitError
 from sparsekit.features.framing import Framing
 from sparsekit.features.frontends import Fbank, FrontEnd, Mfcc, Plp
 from sparsekit.features.transforms import add_deltas, subtract_mean
-from sparsekit.io.long_arrays import Rows, lazily, map_rows
+from sparsekit.io.long_arrays import Rows, lazily, map_rows, row_blocks
+from sparsekit.io.spool import gather
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class Stream:
         return self._features(front_end, samples)
 
     def _features(self, front_end: Any, samples: Rows) -> Rows:
-        raise SparsekitError(f"the features '{self.name}' are your own, so they cannot be computed from audio")
+        raise SparsekitError(f"the features '{self.name}' are your own, so audio does not give them; pass --feats-dir")
 
     def unpack(self, stored: Rows, rate: int) -> Rows:
         """From the stored matrix to a frame a row."""
@@ -93,6 +96,26 @@ class MelEnergies(Stream):
 
     def _features(self, front_end: FrontEnd, samples: Rows) -> Rows:
         return map_rows(lambda bands: bands + np.float32(0.01), front_end.compute_rows(samples))
+
+
+@dataclass(frozen=True, kw_only=True)
+class EncoderStream(Stream):
+    """The encoder's sparse codes, or with `is_dense` its last layer before the threshold."""
+
+    encoder: Encoder
+    is_dense: bool
+
+    def position(self, seconds: np.ndarray, rate: int) -> np.ndarray:
+        return step_at(seconds)
+
+    def compute(self, samples: Rows, rate: int) -> Rows:
+        blocks = row_blocks(samples)
+        return gather(self.encoder.dense(blocks, rate) if self.is_dense else self.encoder.codes(blocks, rate))
+
+
+def encoder_stream(encoder: Encoder, *, is_dense: bool = False) -> Stream:
+    name = f"{'dense' if is_dense else 'codes'}_{encoder.fingerprint}"
+    return EncoderStream(name, encoder=encoder, is_dense=is_dense)
 
 
 def mel_energy_stream(window: float, hop: float, bands: int) -> Stream:

@@ -31,7 +31,8 @@ class AugmentedBaseline(Baseline):
         for stream in self.streams[1:]:
             change = draw_distortion(len(units), 1, rng)
             spans = (
-                jittered(1000 * np.column_stack([units.starts, units.ends]), change.edges, SCALES["long"].jitter) / 1000
+                jittered(1000 * np.column_stack([units.starts, units.ends]), change.edges, SCALES["long"].jitter_ms)
+                / 1000
             )
             moved = replace(units, starts=spans[:, 0], ends=spans[:, 1])
             for frames, (tempo,) in zip(moved.frames(stream), change.tempos, strict=True):

@@ -11,14 +11,14 @@ from sparsekit.units.data import Units
 from sparsekit.units.settings import Settings
 from sparsekit.units.streams import Stream
 
-DICTIONARY_STEP, TRAINING_STEP = 1, 2
+SHARD_SECONDS = 1000  # of speech in one part of an LDA's statistics
 Parts = Callable[[int], Arrays]  # gives a stage's result by its number, loading it if need be
 
 
 class Model(NamedTuple):
     """A trained system. `counts` holds each class's number of training units."""
 
-    dictionaries: Parts
+    front_ends: Parts
     arrays: Arrays
     counts: np.ndarray
 
@@ -26,7 +26,7 @@ class Model(NamedTuple):
 class Picture(NamedTuple):
     """Some of a system's atoms, and one unit's frames with their codes."""
 
-    atoms: np.ndarray
+    atoms: np.ndarray | None
     about_atoms: str
     frames: np.ndarray
     about_frames: str
@@ -35,7 +35,10 @@ class Picture(NamedTuple):
 
 @dataclass(frozen=True)
 class System:
-    """Features plus a classifier. In training units, every label from 0 to the largest occurs."""
+    """Features plus a classifier. In training units, every label from 0 to the largest occurs.
+
+    A front end is what is learned between the streams and the classifier, such as a dictionary.
+    """
 
     settings: Settings
 
@@ -48,16 +51,20 @@ class System:
         for stream in self.streams:
             stream.framing(rate)
 
-    def count_dictionaries(self, train: Units) -> int:
+    @property
+    def has_front_ends(self) -> bool:
+        return type(self).fit_front_end is not System.fit_front_end
+
+    def count_front_ends(self, train: Units) -> int:
         return 0
 
-    def learn_dictionary(self, train: Units, part: int, rng: np.random.Generator) -> Arrays:
+    def fit_front_end(self, train: Units, part: int, rng: np.random.Generator) -> Arrays:
         raise NotImplementedError
 
     def count_parts(self, train: Units) -> int:
         return train.num_classes
 
-    def train_part(self, train: Units, dictionaries: Parts, part: int, rng: np.random.Generator) -> Arrays:
+    def train_part(self, train: Units, front_ends: Parts, part: int, rng: np.random.Generator) -> Arrays:
         raise NotImplementedError
 
     def combine(self, train: Units, parts: Parts) -> Arrays:
@@ -72,7 +79,7 @@ class System:
         """The scores on a scale that does not grow with a unit's length, for fusing and calibrating."""
         return scores
 
-    def picture(self, dictionaries: Parts, unit: Units) -> Picture | None:
+    def picture(self, front_ends: Parts, unit: Units) -> Picture | None:
         """What the report shows of the system, for one unit of the first class."""
         return None
 
@@ -82,8 +89,3 @@ class Fusion:
     """A weighted sum of other systems' evidence."""
 
     weights: dict[str, float]
-
-
-def part_rng(seed: int, *place: int) -> np.random.Generator:
-    """Each part draws from its own generator, so results do not depend on which job runs it."""
-    return np.random.default_rng([seed, *place])

@@ -52,10 +52,10 @@ class ClassSpecific(HmmSystem):
         dim = framing.length if self.coded == "raw" else 3 * framing.num_ceps
         check_coding(np.empty((0, dim)), np.empty((dim, dim)), self._sparsity(dim))
 
-    def count_dictionaries(self, train: Units) -> int:
+    def count_front_ends(self, train: Units) -> int:
         return 1 if self.shared else train.num_classes
 
-    def learn_dictionary(self, train: Units, part: int, rng: np.random.Generator) -> Arrays:
+    def fit_front_end(self, train: Units, part: int, rng: np.random.Generator) -> Arrays:
         units = train.sample(_SHARED_SECONDS, rng) if self.shared else train.of_class(part)
         points, frames = (np.concatenate(units.frames(stream)) for stream in self.streams)
         means, members = self._cluster(points, int(rng.integers(2**31)))
@@ -81,8 +81,8 @@ class ClassSpecific(HmmSystem):
             means, owners = gmm.means, np.where(best - second >= self.settings.gap, posteriors.argmax(axis=1), -1)
         return means, [np.flatnonzero(owners == cluster) for cluster in range(count)]
 
-    def observations(self, units: Units, dictionaries: Parts, label: int, *, is_training: bool) -> list[np.ndarray]:
-        dictionary = dictionaries(0 if self.shared else label)
+    def observations(self, units: Units, front_ends: Parts, label: int, *, is_training: bool) -> list[np.ndarray]:
+        dictionary = front_ends(0 if self.shared else label)
         codes = []
         for shard in units.shards(100):
             points, sequences = (units[shard].frames(stream) for stream in self.streams)
@@ -100,8 +100,8 @@ class ClassSpecific(HmmSystem):
             )
         return np.log1p(np.abs(codes)) if self.magnitudes else codes
 
-    def picture(self, dictionaries: Parts, unit: Units) -> Picture:
-        atoms, codes = dictionaries(0)["atoms"][0], self.observations(unit, dictionaries, 0, is_training=True)[0]
+    def picture(self, front_ends: Parts, unit: Units) -> Picture:
+        atoms, codes = front_ends(0)["atoms"][0], self.observations(unit, front_ends, 0, is_training=True)[0]
         shown = np.unique(np.geomspace(1, len(atoms), 20).astype(int) - 1)[:18]
         about = f"Atoms {', '.join(map(str, shown + 1))} of the first dictionary."
         title = "Raw frames" if self.coded == "raw" else "MFCC frames"

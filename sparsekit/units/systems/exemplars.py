@@ -31,10 +31,10 @@ class Exemplars(HmmSystem):
         super().check(rate)
         check_coding(np.empty((0, 1)), np.empty((self.settings.num_neighbours, 1)), self._sparsity)
 
-    def count_dictionaries(self, train: Units) -> int:
+    def count_front_ends(self, train: Units) -> int:
         return 1
 
-    def learn_dictionary(self, train: Units, part: int, rng: np.random.Generator) -> Arrays:
+    def fit_front_end(self, train: Units, part: int, rng: np.random.Generator) -> Arrays:
         units = train.sample(POOL_SECONDS, rng)
         sequences = units.frames(self.streams[0])
         frames, lengths = np.concatenate(sequences), list(map(len, sequences))
@@ -44,8 +44,8 @@ class Exemplars(HmmSystem):
         pool = (frames - mean) / deviation
         return Arrays(mean=mean, deviation=deviation, pool=pool, owners=owners, by_speaker=np.array(by_speaker))
 
-    def observations(self, units: Units, dictionaries: Parts, label: int, *, is_training: bool) -> list[np.ndarray]:
-        dictionary, sequences = dictionaries(0), units.frames(self.streams[0])
+    def observations(self, units: Units, front_ends: Parts, label: int, *, is_training: bool) -> list[np.ndarray]:
+        dictionary, sequences = front_ends(0), units.frames(self.streams[0])
         pool, rebuilt = dictionary["pool"], (np.concatenate(sequences) - dictionary["mean"]) / dictionary["deviation"]
         owners = np.repeat(units.speakers if dictionary["by_speaker"] else units.recordings, list(map(len, sequences)))
         search = np.vstack([-2 * pool.T, np.square(pool).sum(axis=1)])

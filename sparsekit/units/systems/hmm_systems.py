@@ -19,16 +19,16 @@ class HmmSystem(System):
 
     is_class_specific = False
 
-    def observations(self, units: Units, dictionaries: Parts, label: int, *, is_training: bool) -> list[np.ndarray]:
+    def observations(self, units: Units, front_ends: Parts, label: int, *, is_training: bool) -> list[np.ndarray]:
         raise NotImplementedError
 
     def extra_sequences(self, units: Units, rng: np.random.Generator) -> list[np.ndarray]:
         """Distorted copies of a class's training units."""
         return []
 
-    def train_part(self, train: Units, dictionaries: Parts, part: int, rng: np.random.Generator) -> Arrays:
+    def train_part(self, train: Units, front_ends: Parts, part: int, rng: np.random.Generator) -> Arrays:
         units = train.of_class(part)
-        sequences = self.observations(units, dictionaries, part, is_training=True) + self.extra_sequences(units, rng)
+        sequences = self.observations(units, front_ends, part, is_training=True) + self.extra_sequences(units, rng)
         return Arrays(train_chain(sequences, self.settings.num_states, self.settings.num_gaussians, rng).to_arrays())
 
     def score(self, model: Model, units: Units) -> np.ndarray:
@@ -37,7 +37,7 @@ class HmmSystem(System):
         for shard in units.shards(_SCORING_SECONDS):
             for label, chain in enumerate(chains):
                 if label == 0 or self.is_class_specific:
-                    sequences = self.observations(units[shard], model.dictionaries, label, is_training=False)
+                    sequences = self.observations(units[shard], model.front_ends, label, is_training=False)
                     batches = list(batched(sequences, len(chain.stay)))
                 scores[shard, label] = np.concatenate([chain.log_likelihoods(batch) for batch in batches])
         return scores + np.log(model.counts / model.counts.sum())
@@ -58,5 +58,5 @@ class Baseline(HmmSystem):
     def streams(self) -> list[Stream]:
         return [self.stream]
 
-    def observations(self, units: Units, dictionaries: Parts, label: int, *, is_training: bool) -> list[np.ndarray]:
+    def observations(self, units: Units, front_ends: Parts, label: int, *, is_training: bool) -> list[np.ndarray]:
         return units.frames(self.stream)

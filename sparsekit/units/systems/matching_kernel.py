@@ -19,16 +19,16 @@ _BLOCK_UNITS = 128
 
 
 class MatchingKernel(System):
-    """One SVM a class, against the rest. Its "dictionary" is the class's HMM."""
+    """One SVM a class, against the rest. Its front end is the class's HMM."""
 
     @property
     def streams(self) -> list[Stream]:
         return [mfcc_stream(self.settings.mfcc)]
 
-    def count_dictionaries(self, train: Units) -> int:
+    def count_front_ends(self, train: Units) -> int:
         return train.num_classes
 
-    def learn_dictionary(self, train: Units, part: int, rng: np.random.Generator) -> Arrays:
+    def fit_front_end(self, train: Units, part: int, rng: np.random.Generator) -> Arrays:
         sequences = train.of_class(part).frames(self.streams[0])
         return Arrays(train_chain(sequences, self.settings.num_states, self.settings.num_gaussians, rng).to_arrays())
 
@@ -42,7 +42,7 @@ class MatchingKernel(System):
                 selected.append(batch.frames[first + responsibility[:, first:stop].argmax(axis=1)])
         return np.stack(selected, axis=1)
 
-    def train_part(self, train: Units, dictionaries: Parts, part: int, rng: np.random.Generator) -> Arrays:
+    def train_part(self, train: Units, front_ends: Parts, part: int, rng: np.random.Generator) -> Arrays:
         from sklearn.svm import SVC
 
         sides = [rng.permutation(np.flatnonzero(side)) for side in (train.labels == part, train.labels != part)]
@@ -51,7 +51,7 @@ class MatchingKernel(System):
                 "Class %d: at most %d of its %d units and %d others are used", part, MAX_EACH_SIDE, *map(len, sides)
             )
         units = train[np.sort(np.concatenate([side[:MAX_EACH_SIDE] for side in sides]))]
-        selected = self._select(units, dictionaries(part))
+        selected = self._select(units, front_ends(part))
         scale = 1 / (np.concatenate(units.frames(self.streams[0])).std(axis=0) + 1e-6)
         distances = np.square(scale * (selected - selected[:, rng.permutation(len(units))])).sum(axis=2)
         scale /= np.sqrt(np.median(distances) + 1e-6)
@@ -65,7 +65,7 @@ class MatchingKernel(System):
         scores = np.empty((len(units), len(model.counts)))
         for label in range(len(model.counts)):
             svm = model.arrays.under(str(label))
-            selected = self._select(units, model.dictionaries(label)) * svm["scale"]
+            selected = self._select(units, model.front_ends(label)) * svm["scale"]
             scores[:, label] = _kernel(selected, svm["support"]) @ svm["weights"] + svm["bias"]
         return scores
 

@@ -9,12 +9,9 @@ from sparsekit.io.long_arrays import take_rows
 from sparsekit.io.models import Arrays
 from sparsekit.linear.lda import lda_statistics, solve_lda
 from sparsekit.units.data import Units
+from sparsekit.units.pooling import COARSE_GRID, pool, unit_vectors
 from sparsekit.units.streams import Stream
-from sparsekit.units.systems.base import Model, Parts, System
-from sparsekit.units.systems.pooled.patches import SCALES
-from sparsekit.units.systems.pooled.refinement import unit_vectors
-from sparsekit.units.systems.pooled.system import SHARD_SECONDS
-from sparsekit.units.systems.pooled.two_layer import pool
+from sparsekit.units.systems.base import SHARD_SECONDS, Model, Parts, System
 
 MAX_VALUES = 2048  # a frame; the LDA's matrix has 25 times the square of this
 _SHRINKAGE = 0.3
@@ -30,10 +27,10 @@ class PlainPooling(System):
     def streams(self) -> list[Stream]:
         return [self.stream]
 
-    def count_dictionaries(self, train: Units) -> int:
+    def count_front_ends(self, train: Units) -> int:
         return 1
 
-    def learn_dictionary(self, train: Units, part: int, rng: np.random.Generator) -> Arrays:
+    def fit_front_end(self, train: Units, part: int, rng: np.random.Generator) -> Arrays:
         frames = np.concatenate(train.sample(SHARD_SECONDS, rng).frames(self.stream))
         if frames.shape[1] > MAX_VALUES:
             raise SparsekitError(
@@ -45,7 +42,7 @@ class PlainPooling(System):
     def _vectors(self, units: Units, dictionary: Arrays) -> np.ndarray:
         vectors = []
         for recording, start, end in zip(units.recordings.tolist(), units.starts, units.ends, strict=True):
-            times, weights, bounds = SCALES["long"].grid.place(1000 * np.array([[start, end]]))
+            times, weights, bounds = COARSE_GRID.place(1000 * np.array([[start, end]]))
             rows = np.rint(self.stream.position(times / 1000, units.rate)).astype(int)
             frames = take_rows(units.load(self.stream, recording).frames, rows)
             standard = ((frames - dictionary["mean"]) / dictionary["deviation"]).astype(np.float32)
@@ -55,13 +52,13 @@ class PlainPooling(System):
     def count_parts(self, train: Units) -> int:
         return len(train.shards(SHARD_SECONDS))
 
-    def train_part(self, train: Units, dictionaries: Parts, part: int, rng: np.random.Generator) -> Arrays:
+    def train_part(self, train: Units, front_ends: Parts, part: int, rng: np.random.Generator) -> Arrays:
         units = train[train.shards(SHARD_SECONDS)[part]]
-        return lda_statistics([(self._vectors(units, dictionaries(0)), units.labels)])
+        return lda_statistics([(self._vectors(units, front_ends(0)), units.labels)])
 
     def combine(self, train: Units, parts: Parts) -> Arrays:
         return solve_lda(map(parts, range(self.count_parts(train))), _SHRINKAGE)
 
     def score(self, model: Model, units: Units) -> np.ndarray:
         lda = model.arrays
-        return self._vectors(units, model.dictionaries(0)) @ lda["weights"] + lda["bias"] + np.log(model.counts)
+        return self._vectors(units, model.front_ends(0)) @ lda["weights"] + lda["bias"] + np.log(model.counts)

@@ -24,16 +24,16 @@ class SpectroTemporal(HmmSystem):
     def _patterns(self, units: Units) -> list[np.ndarray]:
         return [splice(bands, CONTEXT, np.arange(first, stop)) for bands, first, stop in units.spans(self.streams[0])]
 
-    def count_dictionaries(self, train: Units) -> int:
+    def count_front_ends(self, train: Units) -> int:
         return 1
 
-    def learn_dictionary(self, train: Units, part: int, rng: np.random.Generator) -> Arrays:
+    def fit_front_end(self, train: Units, part: int, rng: np.random.Generator) -> Arrays:
         patterns = np.concatenate(self._patterns(train.sample(LEARNING_SECONDS, rng)))
-        whitening = fit_whitening(patterns, WHITENED)
+        whitening = fit_whitening(patterns, WHITENED, ridge=1e-6)
         atoms, penalty = learn_lasso_dictionary(whitening.apply(patterns), ATOMS, DENSITY, rng)
         return Arrays(whitening._asdict(), atoms=atoms, penalty=np.array(penalty))
 
-    def observations(self, units: Units, dictionaries: Parts, label: int, *, is_training: bool) -> list[np.ndarray]:
-        dictionary, patterns = dictionaries(0), self._patterns(units)
+    def observations(self, units: Units, front_ends: Parts, label: int, *, is_training: bool) -> list[np.ndarray]:
+        dictionary, patterns = front_ends(0), self._patterns(units)
         whitened = Whitening(dictionary["mean"], dictionary["projection"]).apply(np.concatenate(patterns))
         return split_like(lasso_codes(whitened, dictionary["atoms"], float(dictionary["penalty"])), patterns)

@@ -6,10 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsekit.linear.jit import cached_njit
+from sparsekit.units.pooling import COARSE_GRID, FINE_GRID, MOST_INSIDE, Grid
 
-PARTS = 3  # pooling windows inside a unit; one more sits on each edge
-WINDOWS = PARTS + 2
-MOST_INSIDE = 30  # patches inside a unit, however long it is
 ROOT = 0.15  # the power that compresses band energies; it keeps less of the noise floor than a logarithm
 REACH = 250  # ms beyond a unit's edges, past which no patch of any scale looks, however it is distorted
 _TRUST_SECONDS = 0.5
@@ -17,72 +15,65 @@ _RIPPLE_DEVIATIONS = (0.5, 0.4, 0.4, 0.4, 0.4, 0.4, 0.4)
 
 
 @dataclass(frozen=True)
-class Grid:
-    """Where a unit is looked at, in milliseconds.
-
-    Attributes
-    ----------
-    spacing : Between patches inside the unit
-    least_inside : Patches inside the unit, however short it is
-    outside : Distances of the patches beyond each edge
-    edge : Deviation of the windows on the edges
-    """
-
-    spacing: float
-    least_inside: int
-    outside: tuple[float, ...]
-    edge: float
-
-    def place(self, spans: np.ndarray, phases: np.ndarray | float = 0.5) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For units' (start, end): each patch's time, its weight in each window, and each unit's first patch."""
-        extra, lengths = len(self.outside), spans[:, 1] - spans[:, 0]
-        inside = np.clip(lengths / self.spacing + 0.5, self.least_inside, MOST_INSIDE).astype(int)
-        bounds = np.append(0, np.cumsum(inside + 2 * extra))
-        owners = np.repeat(np.arange(len(spans)), np.diff(bounds))
-        steps = np.arange(bounds[-1]) - bounds[owners] - extra
-        count, length = inside[owners], lengths[owners]
-        before, after = steps < 0, steps >= count
-        offsets = length * (steps + np.broadcast_to(phases, len(spans))[owners]) / count
-        offsets[before] = -np.take(self.outside, -1 - steps[before])
-        offsets[after] = length[after] + np.take(self.outside, (steps - count)[after])
-        parts = 2 * (PARTS * offsets / length - np.arange(PARTS)[:, None] - 0.5)
-        distances = np.vstack([parts, offsets / self.edge, (offsets - length) / self.edge]).T
-        covered = np.where(before | after, 2 * self.outside[0], length / count)
-        weights = covered[:, None] * np.exp(-0.5 * np.minimum(distances**2, 60)) + 1e-9
-        weights /= np.add.reduceat(weights, bounds[:-1])[owners]
-        return spans[owners, 0] + offsets, np.ascontiguousarray(weights, np.float32), bounds
-
-
-@dataclass(frozen=True)
 class Scale:
-    """One front end and its patches. Times are in milliseconds.
+    """One mel front end, and the patches that are cut from it.
 
     Attributes
     ----------
-    window, hop, bands : The mel analysis
-    taps : The frames of a patch, from its centre
-    width : Bands that an atom covers; it slides two bands at a time
-    group : Neighbouring slides, of which the best match is kept
-    jitter : Deviation of the unit's edges in training
+    window_ms, hop_ms, num_bands : The mel analysis
+    taps_ms : The frames of a patch, from its centre
+    atom_bands : Bands that an atom covers; it slides two bands at a time
+    pool_size : Neighbouring slides that are max-pooled
+    jitter_ms : Deviation of the unit's edges in training
     mean_share : How much of a long recording's mean spectrum is removed
     """
 
-    window: float
-    hop: float
-    bands: int
-    taps: tuple[float, ...]
-    width: int
-    group: int
-    jitter: float
+    window_ms: float
+    hop_ms: float
+    num_bands: int
+    taps_ms: tuple[float, ...]
+    atom_bands: int
+    pool_size: int
+    jitter_ms: float
     mean_share: float
     grid: Grid
 
 
 # Stored models name these, so a change needs a new version of the model format.
 SCALES = {
-    "short": Scale(8, 5, 24, (-15, -10, -5, 0, 5, 10, 15), 8, 3, 5, 0.5, Grid(10, 6, (5, 15, 30), 15)),
-    "middle": Scale(12, 5, 32, (-30, -20, -10, 0, 10, 20, 30), 10, 4, 10, 1.0, Grid(10, 6, (5, 15, 30), 15)),
-    "long": Scale(25, 10, 40, (-50, -30, -10, 10, 30, 50), 18, 4, 10, 1.0, Grid(15, 4, (5, 20, 40, 60), 25)),
+    "short": Scale(
+        window_ms=8,
+        hop_ms=5,
+        num_bands=24,
+        taps_ms=(-15, -10, -5, 0, 5, 10, 15),
+        atom_bands=8,
+        pool_size=3,
+        jitter_ms=5,
+        mean_share=0.5,
+        grid=FINE_GRID,
+    ),
+    "middle": Scale(
+        window_ms=12,
+        hop_ms=5,
+        num_bands=32,
+        taps_ms=(-30, -20, -10, 0, 10, 20, 30),
+        atom_bands=10,
+        pool_size=4,
+        jitter_ms=10,
+        mean_share=1.0,
+        grid=FINE_GRID,
+    ),
+    "long": Scale(
+        window_ms=25,
+        hop_ms=10,
+        num_bands=40,
+        taps_ms=(-50, -30, -10, 10, 30, 50),
+        atom_bands=18,
+        pool_size=4,
+        jitter_ms=10,
+        mean_share=1.0,
+        grid=COARSE_GRID,
+    ),
 }
 
 
@@ -98,7 +89,7 @@ def normalising_gains(mean_energies: np.ndarray, count: int, scale: Scale, usual
     A short clip's mean is mostly its own vowel, so the shorter it is, the more the training data's mean stands in.
     """
     level, shape = level_and_shape(mean_energies)
-    share = scale.mean_share * count / (count + 1000 * _TRUST_SECONDS / scale.hop)
+    share = scale.mean_share * count / (count + 1000 * _TRUST_SECONDS / scale.hop_ms)
     return np.exp(-level - share * shape - (1 - share) * usual_shape).astype(np.float32)
 
 
@@ -192,18 +183,18 @@ def cut_patches(
     spectra: Spectra, units: np.ndarray, scale: Scale, level: float, rng: np.random.Generator | None = None
 ) -> Patches:
     """The patches of these units, less `level`. With a generator, each unit is distorted afresh."""
-    change = draw_distortion(len(units), scale.bands, rng)
-    spans = jittered(spectra.spans[units], change.edges, scale.jitter)
+    change = draw_distortion(len(units), scale.num_bands, rng)
+    spans = jittered(spectra.spans[units], change.edges, scale.jitter_ms)
     times, weights, bounds = scale.grid.place(spans, change.phases)
     by_unit = change.tempos, spectra.limits[units], spectra.origins[units, None]
     tempos, limits, origins = (np.repeat(each, np.diff(bounds), axis=0) for each in by_unit)
     # The small shift keeps times that fall exactly between two frames from depending on rounding.
-    rows = np.floor((times[:, None] + tempos * scale.taps) / spectra.hop + 1e-6).astype(np.int64) + origins
-    sources = change.sources.clip(0, scale.bands - 1.001)
+    rows = np.floor((times[:, None] + tempos * scale.taps_ms) / spectra.hop + 1e-6).astype(np.int64) + origins
+    sources = change.sources.clip(0, scale.num_bands - 1.001)
     along_bands = np.array([sources, change.shown * np.exp(ROOT * change.colours), change.shown * -level], np.float32)
     patches = _gather(spectra.frames, rows.clip(limits[:, :1], limits[:, 1:]), bounds, *along_bands)
-    taps = len(scale.taps)
-    slides = np.lib.stride_tricks.sliding_window_view(patches, scale.width * taps, axis=1)[:, :: 2 * taps]
+    taps = len(scale.taps_ms)
+    slides = np.lib.stride_tricks.sliding_window_view(patches, scale.atom_bands * taps, axis=1)[:, :: 2 * taps]
     return Patches(
         slides.swapaxes(0, 1), weights, bounds, np.log((np.diff(spans) + 5) / change.tempos).astype(np.float32)
     )

@@ -20,7 +20,7 @@ def spectra_around(units: Units, stream: Stream, scale: Scale, usual_shape: np.n
     reached = np.clip(((spans + np.array([-REACH, REACH])) / hop).astype(int), 0, lengths[owners, None] - 1)
     firsts, lasts, stretches = _merged(*(reached + bases[owners, None]).T)
     bounds = np.append(0, np.cumsum(lasts + 1 - firsts))
-    frames = np.empty((bounds[-1], scale.bands), np.float32)
+    frames = np.empty((bounds[-1], scale.num_bands), np.float32)
     for first, (row, end) in zip(firsts, itertools.pairwise(bounds), strict=True):
         owner = bases.searchsorted(first, "right") - 1
         recording, start = units.load(stream, int(numbers[owner])), first - bases[owner]

@@ -1,7 +1,7 @@
-"""Two layers of thresholded codes, pooled under windows, with the gradients that refine their dictionaries.
+"""A small convolutional network whose two ReLU layers give sparse codes, with its gradients.
 
-The first layer's atoms slide along frequency, and each keeps its best match in a group of slides. The second layer
-codes all of a patch's first-layer codes at once.
+The first layer convolves a patch along frequency and max-pools groups of neighbouring positions ("slides"). The second
+is a dense layer on all of the patch's first-layer codes. A layer's filters are its dictionary's atoms.
 """
 
 from dataclasses import dataclass
@@ -10,16 +10,17 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from sparsekit.linear.jit import cached_njit
-from sparsekit.linear.whitening import principal_axes
+from sparsekit.linear.whitening import fit_whitening
 from sparsekit.sparse.spherical import spherical_kmeans, unit_rows
+from sparsekit.units.pooling import pool, unpool
 
 WHITENED, FIRST_ATOMS, SECOND_ATOMS = 40, 64, 256
 _WHITENING = 0.3  # exponent on the variances; full whitening (0.5) lifts too much noise
-_NEGLIGIBLE_WEIGHT = 1e-4
 
 
 @cached_njit(fastmath=True)
-def _best_slides(matches: np.ndarray, thresholds: np.ndarray, group: int) -> np.ndarray:
+def _max_pool(matches: np.ndarray, thresholds: np.ndarray, group: int) -> np.ndarray:
+    """ReLU of the matches less their thresholds, and the maximum over each group of slides."""
     codes = np.zeros((matches.shape[1], len(matches) // group, len(thresholds)), np.float32)
     for slide in range(codes.shape[1] * group):
         for patch in range(len(codes)):
@@ -30,50 +31,19 @@ def _best_slides(matches: np.ndarray, thresholds: np.ndarray, group: int) -> np.
 
 
 @cached_njit(fastmath=True)
-def _to_best_slides(matches: np.ndarray, thresholds: np.ndarray, codes: np.ndarray, errors: np.ndarray) -> None:
-    """Overwrite each match with its code's error if that slide won, and with zero if not."""
+def _max_pool_backward(matches: np.ndarray, thresholds: np.ndarray, codes: np.ndarray, grad_output: np.ndarray) -> None:
+    """Overwrite each match with its gradient: that of its code if the slide won, and zero if not."""
     group = len(matches) // codes.shape[1]
     for slide in range(len(matches)):
         for patch in range(len(codes)):
-            code, match, error = codes[patch, slide // group], matches[slide, patch], errors[patch, slide // group]
+            code, match, grad = codes[patch, slide // group], matches[slide, patch], grad_output[patch, slide // group]
             for atom in range(len(thresholds)):
-                match[atom] = error[atom] * np.float32(match[atom] - thresholds[atom] == code[atom])
-
-
-@cached_njit(fastmath=True)
-def pool(values: np.ndarray, weights: np.ndarray, bounds: np.ndarray) -> np.ndarray:
-    """Weighted sums of each unit's rows: (units, windows, values)."""
-    sums = np.zeros((len(bounds) - 1, weights.shape[1], values.shape[1]), np.float32)
-    for unit in range(len(sums)):
-        for patch in range(bounds[unit], bounds[unit + 1]):
-            for window in range(weights.shape[1]):
-                weight, total, row = weights[patch, window], sums[unit, window], values[patch]
-                if weight > _NEGLIGIBLE_WEIGHT:
-                    for column in range(len(row)):
-                        total[column] += weight * row[column]
-    return sums
-
-
-@cached_njit(fastmath=True)
-def _unpool(sums: np.ndarray, weights: np.ndarray, bounds: np.ndarray) -> np.ndarray:
-    """The transpose of `pool`."""
-    values = np.zeros((len(weights), sums.shape[2]), np.float32)
-    for unit in range(len(sums)):
-        for patch in range(bounds[unit], bounds[unit + 1]):
-            for window in range(weights.shape[1]):
-                weight, total, row = weights[patch, window], sums[unit, window], values[patch]
-                if weight > _NEGLIGIBLE_WEIGHT:
-                    for column in range(len(row)):
-                        row[column] += weight * total[column]
-    return values
+                match[atom] = grad[atom] * np.float32(match[atom] - thresholds[atom] == code[atom])
 
 
 def partial_whitener(rows: np.ndarray) -> np.ndarray:
     """A (values, WHITENED) projection whose outputs have a mean variance of 1."""
-    _, variances, axes = principal_axes(rows)
-    variances = np.maximum(variances[:WHITENED], 1e-10)
-    gains = variances**-_WHITENING / np.sqrt(np.mean(variances ** (1 - 2 * _WHITENING)))
-    return np.ascontiguousarray(axes[:WHITENED].T * gains, np.float32)
+    return fit_whitening(rows, WHITENED, exponent=_WHITENING).projection
 
 
 class Coding(NamedTuple):
@@ -105,20 +75,23 @@ class TwoLayerCoder:
         """Pooling is the square root of the codes' root mean square."""
         matches = slides @ (self.whitener @ self.first_atoms)
         groups = len(self.second_atoms) // matches.shape[2]
-        first = _best_slides(matches, self.thresholds.reshape(matches.shape[2]), len(slides) // groups)
+        first = _max_pool(matches, self.thresholds.reshape(matches.shape[2]), len(slides) // groups)
         second = np.maximum(first.reshape(len(first), -1) @ self.second_atoms, 0)
         return Coding(matches, first, second, np.sqrt(np.sqrt(pool(second * second, weights, bounds) + 1e-4)))
 
     def gradients(
-        self, slides: np.ndarray, weights: np.ndarray, bounds: np.ndarray, coding: Coding, errors: np.ndarray
+        self, slides: np.ndarray, weights: np.ndarray, bounds: np.ndarray, coding: Coding, grad_output: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """From the gradient at `pooled`, those of the first atoms, thresholds and second atoms. Spoils `coding`."""
+        """The gradients of the first atoms, thresholds and second atoms, from the one at `coding.pooled`.
+
+        `coding.matches` is modified in place.
+        """
         matches, first, second, pooled = coding
-        at_second = second * _unpool(errors / (2 * pooled * pooled * pooled), weights, bounds)
-        at_first = (at_second @ self.second_atoms.T).reshape(first.shape) * (first > 0)
-        _to_best_slides(matches, self.thresholds, first, at_first)
+        grad_second = second * unpool(grad_output / (2 * pooled * pooled * pooled), weights, bounds)
+        grad_first = (grad_second @ self.second_atoms.T).reshape(first.shape) * (first > 0)
+        _max_pool_backward(matches, self.thresholds, first, grad_first)
         return (
             self.whitener.T @ (slides.swapaxes(1, 2) @ matches).sum(axis=0),
-            -at_first.sum(axis=0).sum(axis=0),
-            first.reshape(len(first), -1).T @ at_second,
+            -grad_first.sum(axis=0).sum(axis=0),
+            first.reshape(len(first), -1).T @ grad_second,
         )

@@ -1,0 +1,78 @@
+"""Writing timed labels for people and programs: one CTM, or a TextGrid or Audacity file for each recording."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from sparsekit.errors import SparsekitError, located
+from sparsekit.io.guard import current_guard, is_signed
+from sparsekit.io.labels import TimedLabel, ctm_line
+from sparsekit.io.streams import open_output
+from sparsekit.io.textgrid import CONFIDENCE_TIER, format_textgrid
+
+FORMATS = {"ctm": ".ctm", "textgrid": ".TextGrid", "audacity": ".txt"}
+
+
+class Annotation(NamedTuple):
+    """The labels of one recording of `seconds`, in named tiers. Within a tier they do not overlap."""
+
+    recording: str
+    seconds: float
+    tiers: dict[str, list[TimedLabel]]
+
+    @property
+    def labels(self) -> list[TimedLabel]:
+        return [unit for tier in self.tiers.values() for unit in tier]
+
+
+def format_for(target: str) -> str:
+    """The format of an output for which none is named."""
+    return "textgrid" if target.lower().endswith(".textgrid") else "ctm"
+
+
+def write_annotations(target: str, annotations: Iterable[Annotation], form: str) -> None:
+    """Stream recordings to `target`: a file, `-`, or for the formats that hold one recording a file, a folder."""
+    if form == "ctm":
+        with open_output(target) as stream:
+            for annotation in annotations:
+                stream.writelines(f"{ctm_line(unit)}\n".encode() for unit in annotation.labels)
+        return
+    if target == "-" or Path(target).suffix.lower() == FORMATS[form].lower():
+        first, *others = itertools.islice(annotations, 2)
+        if others:
+            raise SparsekitError(f"{target}: holds one recording, but {others[0].recording} is a second; name a folder")
+        files = {target: _text(first, form)}
+    else:  # nothing is written until all have been made, and their names have been checked
+        files = {}
+        for annotation in annotations:
+            name = str(Path(target, annotation.recording.replace("/", "_").lstrip(".") + FORMATS[form]))
+            if name in files:
+                raise SparsekitError(f"{name}: would hold two recordings; rename {annotation.recording}")
+            files[name] = _text(annotation, form)
+    for name in filter(_holds_someones_labels, files):
+        raise SparsekitError(f"{name}: was written or changed by someone else; name a new place, or remove it first")
+    for name, text in files.items():
+        with open_output(name) as stream:
+            stream.write(text.encode())
+
+
+def _holds_someones_labels(name: str) -> bool:
+    """These formats are edited by hand, so being of the same kind is no leave to replace one."""
+    return current_guard() is not None and name != "-" and Path(name).is_file() and not is_signed(Path(name))
+
+
+def _text(annotation: Annotation, form: str) -> str:
+    if form == "audacity":
+        return "".join(_audacity_lines(sorted(annotation.labels, key=lambda unit: unit.start)))
+    tiers = {name: [unit[1:4] for unit in tier] for name, tier in annotation.tiers.items()}
+    if sure := [(*unit[1:3], f"{unit.confidence:.2f}") for unit in annotation.labels if unit.confidence is not None]:
+        tiers[CONFIDENCE_TIER] = sure
+    with located(annotation.recording):
+        return format_textgrid(tiers, annotation.seconds)
+
+
+def _audacity_lines(labels: Iterable[TimedLabel]) -> Iterator[str]:
+    for unit in labels:
+        confidence = "" if unit.confidence is None else f" ({unit.confidence:.2f})"
+        yield f"{unit.start:.6f}\t{unit.end:.6f}\t{unit.label}{confidence}\n"
