@@ -52,6 +52,7 @@ class Case(NamedTuple):
 
 CASES = {
     "UnitClassifier": Case(clips, {"calibrate": False}, "predict"),
+    "EncoderCodes": Case(clips, {}, "transform"),
     "PooledCodes": Case(clips, {}, "transform"),
     "SparseFrameFeatures": Case(recordings, {"epochs": 1}, "transform"),
     "DictionaryCoder": Case(frames, {"n_atoms": 64, "sparsity": 8}, "transform"),

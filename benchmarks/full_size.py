@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import EGS, Bench, Row, time_commands
+from harness import EGS, Bench, Row, time_commands, write_distinct_copy
 
 from sparsekit.corpora.timit import CORE_TEST_SPEAKERS
 
@@ -18,7 +18,10 @@ def make_tree(sample: Path, tree: Path) -> None:
         folder = tree / ("train" if number < TRAINING_SPEAKERS else "test") / f"dr{number % 8 + 1}" / speaker
         folder.mkdir(parents=True)
         for file in next(sources).iterdir():
-            (folder / file.name).symlink_to(file)
+            if file.suffix.lower() == ".wav":
+                write_distinct_copy(file, folder / file.name, number)
+            else:
+                (folder / file.name).symlink_to(file)
 
 
 def measure(bench: Bench) -> Iterator[Row]:

@@ -112,6 +112,15 @@ class Bench:
         return time_commands(*commands, cwd=self.folder)
 
 
+def write_distinct_copy(source: Path | str, target: Path, number: int) -> None:
+    """Copy a recording with `number` in its first sample, since recipes refuse the same audio under two speakers."""
+    import soundfile
+
+    samples, rate = soundfile.read(source, dtype="int16")
+    samples[0] = number
+    soundfile.write(target, samples, rate, format="WAV")
+
+
 def compare_archives(ours: Path, theirs: Path, tolerance: float, entries: int = 1100) -> str:
     """Check the first entries of two archives, and say how close they are."""
     from sparsekit.io.tables import read_table

@@ -20,7 +20,7 @@ def measure(bench: Bench) -> Iterator[Row]:
     (bench.folder / "segments").write_text("".join(segments))
     training = (
         f"sparsekit prepare-data '{an4}' utterances && sparsekit prepare-units --classes=eset '--ctm={an4}/words.ctm' "
-        "utterances units && sparsekit train-unit-model --max-updates=20 --calibrate=false units model.npz"
+        "utterances units && sparsekit train-unit-model units model.npz"
     )
     subprocess.run(training, shell=True, check=True, cwd=bench.folder, capture_output=True)
     waves = [soundfile.read(line.split(maxsplit=1)[1])[0] for line in scp.read_text().splitlines()]

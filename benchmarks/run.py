@@ -16,7 +16,7 @@ from pathlib import Path
 
 from harness import AN4, SIZES, TENFOLD, Bench, Growth, Row, Timing, time_call
 
-PEER_MODULES = ("features", "archives", "gmm", "pursuit", "hmm", "codec", "labelling")
+PEER_MODULES = ("features", "archives", "gmm", "pursuit", "hmm", "codec", "labelling", "encoder")
 GROWTH_MODULES = ("binaries", "stages", "estimators")
 MODULES = (*PEER_MODULES, "full_size", "slow_rows", *GROWTH_MODULES)
 STREAMING_MEGABYTES = 500

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import soundfile
-from harness import AN4, LONG, ONE_FILE, SIZES, TENFOLD, Bench
+from harness import AN4, LONG, ONE_FILE, SIZES, TENFOLD, Bench, write_distinct_copy
 
 RATE, LONG_SECONDS = 16000, 7200
 TABLES = ("wav.scp", "text", "utt2spk", "utt2name")
@@ -60,7 +60,9 @@ def _make_size(an4: Path, prepared: Path, size: str, folder: Path) -> None:
             _write(each / "wav.scp", [("long", folder / "long.wav")])
         _write(whole / "utt2spk", [("long", "long")])
     else:
-        _write(cut / "wav.scp", ((name, files[key]) for name, key, _ in utterances))
+        for name, key, _ in utterances:
+            write_distinct_copy(files[key], folder / f"{name}.wav", int(name[0]))
+        _write(cut / "wav.scp", ((name, folder / f"{name}.wav") for name, _, _ in utterances))
         whole.symlink_to(cut)
     for ctm in ("phones.ctm", "words.ctm"):
         timed = defaultdict(list)

@@ -5,11 +5,13 @@ import pytest
 import soundfile
 from conftest import ROOT, run_command
 
+from sparsekit import ForcedAligner
 from sparsekit.align.monophones import Monophones
 from sparsekit.cli._main import main
 from sparsekit.data.datadir import DataDir
+from sparsekit.errors import SparsekitError
 from sparsekit.hmm.aligner import Graph
-from sparsekit.io.labels import read_ctm
+from sparsekit.io.labels import read_audacity, read_ctm, read_textgrid
 from sparsekit.io.models import write_model
 from sparsekit.io.text import read_map
 
@@ -123,3 +125,42 @@ def test_no_word_takes_in_the_zeros_between_two_sentences(folder, tmp_path):
     once = np.array([unit[1:3] for unit in read_ctm(folder / "words.ctm") if unit.recording == key])
     found = [unit[1:3] for unit in aligned(folder, data, tmp_path / "data")]
     np.testing.assert_allclose(found, np.vstack([once, once + 2 + len(samples) / 16000]), atol=0.02)
+
+
+def test_a_folder_of_audio_and_transcripts_gives_textgrids_with_words_and_phones(folder, sparsekit, tmp_path):
+    data, options = (
+        DataDir.read(folder / "data"),
+        [f"--model={folder}/aligner.npz", f"--lexicon={folder}/data/lexicon.txt"],
+    )
+    keys = sorted(data.utt2spk)[:2]
+    (tmp_path / "clips").mkdir()
+    for key in keys:
+        shutil.copy(data.table("wav.scp")[key], tmp_path / "clips" / f"{key}.wav")
+        (tmp_path / "clips" / f"{key}.txt").write_text(data.table("text")[key] + ".\r\n", "utf-8-sig")
+    sparsekit("align-data", *options, "--format=textgrid", "clips", "grids")
+    sparsekit("align-data", *options, "--format=audacity", f"clips/{keys[0]}.wav", "one.txt")
+
+    expected = [unit for unit in read_ctm(folder / "words.ctm") if unit.recording == keys[0]]
+    grid = tmp_path / "grids" / f"{keys[0]}.TextGrid"
+    for found in (read_textgrid(grid, "words"), list(read_audacity(tmp_path / "one.txt"))):
+        assert [unit.label for unit in found] == [unit.label for unit in expected]
+        np.testing.assert_allclose([unit[1:3] for unit in found], [unit[1:3] for unit in expected], atol=1e-5)
+    assert len(read_textgrid(grid, "phones")) > len(expected)
+    assert "someone else" in sparsekit("align-data", *options, "--format=audacity", "clips", "clips", ok=False).stderr
+
+
+def test_the_estimator_gives_the_binary_s_times_and_names_what_it_cannot_align(folder):
+    data = DataDir.read(folder / "data")
+    waves, texts = (
+        [soundfile.read(path)[0] for path in data.table("wav.scp").values()],
+        list(data.table("text").values()),
+    )
+    expected = [unit[1:3] for unit in read_ctm(folder / "words.ctm")]
+    stored = ForcedAligner.load(folder / "aligner.npz", lexicon=folder / "data/lexicon.txt")
+    np.testing.assert_allclose(
+        [unit[1:3] for units in stored.predict(waves, texts) for unit in units], expected, atol=1e-5
+    )
+    own = ForcedAligner().fit(waves, texts).predict(waves, texts)
+    assert np.median(np.abs(np.subtract([unit[1:3] for units in own for unit in units], expected))) <= 0.02
+    with pytest.raises(SparsekitError, match=r"X\[1\]: the lexicon lacks 'zyzzyva'"):
+        stored.predict(waves[:2], [texts[0], "zyzzyva"])

@@ -10,20 +10,16 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
-from sparsekit.features.extractor import CONTEXT, normalise_bands
-from sparsekit.sparse.discriminative import SparseCoder, learn_sparse_coder
-from sparsekit.units.extractor_file import read_extractor
 
+from sparsekit.encoder.extractor_file import read_extractor
 from sparsekit.errors import SparsekitError
 from sparsekit.features.frame_labels import label_frames
 from sparsekit.features.framing import Framing
-from sparsekit.features.transforms import cmvn_stats, splice
 from sparsekit.io.models import read_model, write_model
 from sparsekit.io.text import read_map, write_map
 from sparsekit.units.frame_estimator import SparseFrameFeatures
 
 STORED = Path(__file__).parent / "stored"
-SMALL = ["--num-atoms=96", "--sparsity=12", "--epochs=3"]
 
 
 def load(data, name="feats.scp"):
@@ -34,7 +30,7 @@ def load(data, name="feats.scp"):
 def trained(demo, tmp_path_factory):
     """A data directory with a CTM, an extractor trained on it, and the features of that."""
     data, folder = demo("phones", 4), tmp_path_factory.mktemp("extractor")
-    run_command("sparsekit", "train-sparse-extractor", *SMALL, data, data / "labels.ctm", folder / "model")
+    run_command("sparsekit", "train-sparse-extractor", data, data / "labels.ctm", folder / "model")
     run_command("sparsekit", "make-sparse-feats", folder / "model", data, folder / "new dir")
     return data, folder / "model", folder / "new dir"
 
@@ -46,27 +42,6 @@ def sweeps(count, seed):
         pitch = np.linspace(400, 3000, 4000)[:: 1 if index % 2 else -1] * rng.uniform(0.9, 1.1)
         clips.append(0.1 * np.sin(2 * np.pi * np.cumsum(pitch) / 16000) + 0.01 * rng.standard_normal(4000))
     return clips, np.array(["fall", "rise"])[np.arange(count) % 2]
-
-
-def test_a_code_keeps_the_largest_positive_projections_less_the_next_one():
-    coder = SparseCoder(np.eye(4), np.array([0, 0, 0, 1.0]), sparsity=2)
-
-    codes = coder.encode(np.array([[5, -9, 2, 2.0], [1, -1, -2, -4]]))
-
-    np.testing.assert_array_equal(codes, [[3, 0, 0, 1], [1, 0, 0, 0]])
-
-
-def test_learned_codes_separate_classes_that_no_line_does():
-    rng = np.random.default_rng(0)
-    rows = rng.standard_normal((400, 128, 12), np.float32)
-    classes = (rows[..., 0] * rows[..., 1] > 0).astype(int)
-
-    coder, weights = learn_sparse_coder(
-        zip(rows, classes, strict=True), dim=12, num_classes=2, num_atoms=32, sparsity=6, steps=400, rng=rng
-    )
-
-    new = rng.standard_normal((1000, 12), np.float32)
-    assert np.mean((coder.encode(new) @ weights).argmax(axis=1) == (new[:, 0] * new[:, 1] > 0)) > 0.9
 
 
 def test_a_frame_takes_the_part_of_the_label_that_holds_its_centre():
@@ -90,7 +65,7 @@ def test_the_new_directory_is_valid_and_has_no_constant_column(trained, sparseki
 def test_frames_mfcc_and_speaker_statistics_are_those_of_kaldi(config, demo, sparsekit, kaldi, tmp_path):
     data = demo("phones", 4)
     (tmp_path / "mfcc.conf").write_text(config)
-    sparsekit("train-sparse-extractor", "--config=mfcc.conf", *SMALL, "--epochs=1", data, data / "labels.ctm", "model")
+    sparsekit("train-sparse-extractor", "--config=mfcc.conf", data, data / "labels.ctm", "model")
     sparsekit("make-sparse-feats", "model", data, "new")
 
     kaldi("compute-mfcc-feats", "--config=mfcc.conf", "--dither=0", f"scp:{data}/wav.scp", "ark:mfcc")
@@ -106,20 +81,10 @@ def test_exported_codes_keep_their_zeros_and_project_to_the_features(trained, sp
     data, model, made = trained
     sparsekit("make-sparse-feats", "--output=codes", model, data, "codes")
 
-    features, projection = load(made), read_extractor(model).projection
+    features, projection = load(made), read_extractor(model).encoder.project
     for key, codes in load(tmp_path / "codes").items():
-        assert codes.shape[1] == 96 and np.count_nonzero(codes, axis=1).max() == 12
-        np.testing.assert_allclose(codes @ projection, features[key][:, 13:], atol=1e-4)
-
-
-def test_blocks_of_a_long_utterance_join_without_seams(trained):
-    extractor = read_extractor(trained[1])
-    frames = np.random.default_rng(0).standard_normal((1030, 53), np.float32)
-    stats = cmvn_stats(frames)
-
-    whole = extractor.coder.encode(extractor.whitening.apply(splice(normalise_bands(frames, stats), CONTEXT)))
-
-    np.testing.assert_allclose(np.concatenate(list(extractor.blocks(frames, stats, "codes"))), whole, atol=1e-4)
+        assert codes.shape[1] == 512 and codes.min() == 0 and 0.7 < np.mean(codes == 0) < 0.95
+        np.testing.assert_allclose(projection(codes), features[key][:, 13:], atol=1e-3)
 
 
 def test_segments_of_one_recording_train_and_extract_as_separate_files_do(trained, sparsekit, tmp_path):
@@ -134,7 +99,7 @@ def test_segments_of_one_recording_train_and_extract_as_separate_files_do(traine
     lines = (line.split() for line in (data / "labels.ctm").read_text().splitlines())
     (tmp_path / "ctm").write_text("".join(f"long 1 {starts[k] + float(t):.7f} {d} {x}\n" for k, _, t, d, x in lines))
 
-    sparsekit("train-sparse-extractor", *SMALL, "cut", "ctm", "model")
+    sparsekit("train-sparse-extractor", "cut", "ctm", "model")
     sparsekit("make-sparse-feats", "model", "cut", "new")
 
     expected = load(made)
@@ -170,7 +135,7 @@ def test_a_failed_extraction_leaves_no_directory_and_the_source_is_never_the_tar
     [
         ([], "synth000-00 1 2 3\n", "synth000-00 has 3 labels, but its audio has"),
         ([], "other 1 2 3\n", "labels no utterance"),
-        (["--num-atoms=8", "--sparsity=9"], "", "--sparsity=9 must be 1 or more, and below --num-atoms=8"),
+        (["--dim=0"], "", "--dim and --epochs must be 1 or more"),
     ],
 )
 def test_bad_training_input_is_refused(options, table, message, trained, sparsekit, tmp_path):
@@ -180,20 +145,22 @@ def test_bad_training_input_is_refused(options, table, message, trained, sparsek
     assert not (tmp_path / "model").exists()
 
 
-def test_a_model_whose_arrays_do_not_fit_is_refused(trained, tmp_path):
-    _, settings, arrays = read_model(trained[1], "frame-extractor", 1)
-    write_model(tmp_path / "model", "frame-extractor", 1, settings, arrays | {"biases": np.zeros(3)})
+@pytest.mark.parametrize(("version", "array"), [(1, "biases"), (2, "code/scales"), (2, "projection")])
+def test_a_model_whose_arrays_do_not_fit_is_refused(version, array, tmp_path):
+    _, settings, arrays = read_model(STORED / f"frame_extractor_v{version}.npz", "frame-extractor", version)
+    write_model(tmp_path / "model", "frame-extractor", version, settings, arrays | {array: np.zeros(3, np.float32)})
 
-    with pytest.raises(SparsekitError, match="do not fit together"):
+    with pytest.raises(SparsekitError, match="not fit"):
         read_extractor(tmp_path / "model")
 
 
-def test_the_stored_extractor_of_version_1_gives_the_features_that_it_did():
+@pytest.mark.parametrize("name", ["frame_extractor_v1", "frame_extractor_v2", "sparse_encoder_v1"])
+def test_a_stored_extractor_gives_the_features_that_it_did(name):
     chirp = np.sin(np.arange(1200) ** 2 / 1500) / 4 + np.cos(np.arange(1200) ** 3.0) / 100
 
-    (features,) = SparseFrameFeatures.load(STORED / "frame_extractor_v1.npz", output="projected").transform([chirp])
+    (features,) = SparseFrameFeatures.load(STORED / f"{name}.npz", output="projected").transform([chirp])
 
-    np.testing.assert_allclose(features, np.loadtxt(STORED / "frame_extractor_v1.txt"), atol=0.01)
+    np.testing.assert_allclose(features, np.loadtxt(STORED / f"{name}.txt"), atol=0.01)
 
 
 def test_the_transformer_gives_what_the_binary_does(trained):
@@ -207,11 +174,11 @@ def test_the_transformer_gives_what_the_binary_does(trained):
 
 
 def test_a_grid_search_over_a_pipeline_learns_the_direction_of_a_sweep():
-    features = SparseFrameFeatures(output="projected", num_atoms=32, epochs=20)
+    features = SparseFrameFeatures(output="projected", epochs=2)
     means = FunctionTransformer(lambda clips: np.array([rows.mean(axis=0) for rows in clips]))
     pipeline = make_pipeline(features, means, LinearDiscriminantAnalysis())
 
-    search = GridSearchCV(pipeline, {"sparseframefeatures__sparsity": [4, 8]}, cv=2).fit(*sweeps(24, seed=0))
+    search = GridSearchCV(pipeline, {"sparseframefeatures__dim": [2, 4]}, cv=2).fit(*sweeps(24, seed=0))
 
     assert search.score(*sweeps(20, seed=1)) >= 0.9
 
@@ -219,3 +186,22 @@ def test_a_grid_search_over_a_pipeline_learns_the_direction_of_a_sweep():
 def test_frame_labels_of_the_wrong_length_are_refused():
     with pytest.raises(SparsekitError, match=r"y\[0\] has shape \(5,\), but X\[0\] has 23 frames"):
         SparseFrameFeatures().fit(sweeps(2, seed=0)[0], [np.zeros(5), np.ones(23)])
+
+
+@pytest.mark.parametrize("config", ["", "--use-energy=false\n--snip-edges=false\n--frame-shift=12.5\n--dither=0\n"])
+def test_the_default_features_have_kaldi_s_frames_and_are_the_same_by_every_route(
+    config, demo, sparsekit, kaldi, tmp_path
+):
+    data = demo("phones", 4)
+    (tmp_path / "mfcc.conf").write_text(config)
+    kaldi("compute-mfcc-feats", "--config=mfcc.conf", f"scp:{data}/wav.scp", "ark:mfcc")
+    sparsekit("compute-sparse-feats", "--config=mfcc.conf", f"scp:{data}/wav.scp", "ark:sparse")
+    sparsekit("make-sparse-feats", "--config=mfcc.conf", "default", data, "new")
+
+    features, made = dict(kaldiio.load_ark(str(tmp_path / "sparse"))), load(tmp_path / "new")
+    for key, mfcc in kaldiio.load_ark(str(tmp_path / "mfcc")):
+        assert features[key].shape == (len(mfcc), 20)
+        np.testing.assert_array_equal(made[key], features[key])
+    if not config:
+        (found,) = SparseFrameFeatures().transform([soundfile.read(read_map(data / "wav.scp")[key])[0]])
+        np.testing.assert_allclose(found, features[key], atol=1e-4)

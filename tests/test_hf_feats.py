@@ -1,4 +1,5 @@
 import importlib.util
+import sys
 
 import kaldiio
 import numpy as np
@@ -6,6 +7,8 @@ import pytest
 import soundfile
 
 from sparsekit.cli._main import main
+from sparsekit.errors import SparsekitError
+from sparsekit.features.pretrained import PretrainedEncoder
 
 HAS_EXTRA = all(map(importlib.util.find_spec, ("torch", "transformers")))
 needs_extra = pytest.mark.skipif(not HAS_EXTRA, reason="the extra hf is not installed")
@@ -50,6 +53,43 @@ def test_pieces_of_a_long_recording_join_frame_for_frame(encode, piece):
     np.testing.assert_allclose(*encode(0, 70.013, f"--piece-seconds={piece}", feat_extract_norm="layer"), atol=1e-4)
 
 
-@pytest.mark.skipif(HAS_EXTRA, reason="the extra hf is installed")
-def test_without_the_extra_the_message_says_how_to_install_it(sparsekit):
-    assert "pip install '.[hf]'" in sparsekit("compute-hf-feats", "scp:wav.scp", "ark:feats", ok=False).stderr
+@needs_extra
+def test_whisper_in_half_precision_gives_its_encoder_s_own_states(tmp_path):
+    import torch
+    import transformers
+
+    torch.manual_seed(0)
+    sizes = {
+        "d_model": 32,
+        "encoder_layers": 2,
+        "decoder_layers": 1,
+        "encoder_attention_heads": 2,
+        "decoder_attention_heads": 2,
+    }
+    network = transformers.WhisperModel(transformers.WhisperConfig(**sizes, max_source_positions=250)).half()
+    network.save_pretrained(tmp_path)
+    front_end = transformers.WhisperFeatureExtractor()
+    front_end.save_pretrained(tmp_path)
+    samples = np.random.default_rng(0).uniform(-0.5, 0.5, 80_199).astype(np.float32)
+
+    found = PretrainedEncoder(str(tmp_path), [2]).states(samples)
+
+    bands = front_end(np.append(samples[200:], 0), sampling_rate=16000, padding="longest", return_tensors="pt")
+    expected = network.float().eval().encoder(bands.input_features).last_hidden_state[0].detach().numpy()
+    np.testing.assert_allclose(found, expected[: len(found)], atol=1e-4)
+    assert len(found) == 250
+
+
+@needs_extra
+def test_a_model_whose_frame_rate_is_not_known_is_refused(tmp_path):
+    import transformers
+
+    transformers.SEWConfig().save_pretrained(tmp_path)
+    with pytest.raises(SparsekitError, match="frame rate we cannot tell"):
+        PretrainedEncoder(str(tmp_path), [1])
+
+
+def test_without_the_extra_the_message_says_how_to_install_it(monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    assert main(["compute-hf-feats", "scp:wav.scp", "ark:feats"]) == 1
+    assert "pip install '.[hf]'" in capsys.readouterr().err

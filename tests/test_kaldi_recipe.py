@@ -63,7 +63,9 @@ def test_the_demo_trains_real_kaldi_on_both_features_and_tests_every_speaker_onc
     finished = run_command(RECIPE, "--work", work.name, "--nj", 2, cwd=tmp_path)
 
     results = read_results(work)
-    assert list(results) == [(system, model, "wer") for system in ("mfcc", "sparse") for model in ("mono", "tri")]
+    assert list(results) == [
+        (system, model, "wer") for system in ("mfcc", "sparse") for model in ("mono", "tri", "lda", "sat")
+    ]
     assert "SYNTHETIC" in finished.stderr and "errors saved" in finished.stdout
     for (system, condition, _), row in results.items():
         errors, words = kaldi_errors(kaldi, work / "data/all/text", work / "exp" / system / condition / "hypotheses")

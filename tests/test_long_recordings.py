@@ -13,7 +13,6 @@ from conftest import run_command
 from sparsekit.cli._main import main
 from sparsekit.data import recordings
 from sparsekit.data.datadir import DataDir
-from sparsekit.data.datadir_checks import load_data_dir
 from sparsekit.features.noise import add_noise, at_unit_power, babble, excerpt
 from sparsekit.io import long_arrays, spool
 from sparsekit.io.long_arrays import LongArray, map_rows, take_rows
@@ -191,9 +190,9 @@ def test_patches_from_the_stretches_around_units_are_those_from_whole_recordings
     np.testing.assert_allclose(found, expected, rtol=1e-6)
 
 
-@pytest.mark.parametrize("system", ["fused", "pca", "l1"])
+@pytest.mark.parametrize("system", ["fused", "pooled", "pca", "l1"])
 def test_units_of_a_long_recording_get_the_probabilities_that_they_get_in_memory(system, demo, shrink):
-    run(f"train-unit-model --system={system} --calibrate=false --max-updates=2 {demo('letters', 2)} model.npz")
+    run(f"train-unit-model --system={system} --calibrate=f --unknown=f --max-updates=2 {demo('letters', 2)} model.npz")
     Path("segments").write_text("late talk 9.7 -1\nearly talk 0 0.3\nmiddle talk 4 4.2\n")
     command = "classify-units --segments=segments --write-probabilities=ark:{} model.npz scp:wav.scp labels"
     run(command.format("held.ark"))
@@ -225,8 +224,8 @@ def test_an_experiment_keeps_only_its_latest_features_and_reads_the_others_again
     run("prepare-units utterances units")
     run("compute-unit-feats --systems=mfcc units exp")
     monkeypatch.setattr(archives, "_KEPT_BYTES", 20_000)
-    units, stream = archives.StoredFeatures(Dataset(load_data_dir("units")), Path("exp")).units(1), mfcc_stream({})
+    units, stream = archives.StoredFeatures(Dataset.read("units"), [Path("exp")]).units(), mfcc_stream({})
     loaded = [weakref.ref(units.load(stream, number)) for number in range(len(units))]
     assert loaded[0]() is None and loaded[-1]() is units.load(stream, len(units) - 1)
-    for number, (_, stored) in enumerate(read_table("scp:exp/unit_feats/clean/mfcc.1.scp")):
+    for number, (_, stored) in enumerate(read_table("scp:exp/mfcc.1.scp")):
         np.testing.assert_array_equal(units.load(stream, number).frames, stored)

@@ -183,7 +183,7 @@ def test_runs_that_append_at_once_lose_nobody(run):
 @pytest.mark.parametrize(
     ("script", "name"),
     [
-        ("run.sh", "exp/mfcc/models/final.mdl"),
+        ("run.sh", "exp/mfcc/fold1/final.mdl"),
         ("run.sh", "exp/results.tsv"),
         ("run.sh", "data/all/notes"),
         ("run_codec.sh", "exp/cpi/clean/notes"),

@@ -44,6 +44,17 @@ def test_a_delicate_library_is_kept_to_its_module(library, most):
     assert len(users) <= most
 
 
+def test_features_and_labels_need_no_pytorch():
+    code = "import sys, numpy, sparsekit; sparsekit.EncoderCodes().transform([numpy.ones(999)]); print(*sys.modules)"
+    assert "torch" not in run_command(sys.executable, "-c", code).stdout.split()
+
+
+def test_the_overview_lists_the_recipes_own_steps_apart(capsys):
+    main(["--help"])
+    public, internal = capsys.readouterr().out.split("Internal steps")
+    assert "plan-units" in internal and "train-unit-model" in public and "plan-units" not in public
+
+
 def test_light_binaries_load_no_heavy_library():
     code = "import sys, sparsekit.cli.copy_feats, sparsekit.cli.compute_mfcc_feats; print(*sys.modules)"
     assert not {"numba", "scipy", "sklearn", "matplotlib"} & set(run_command(sys.executable, "-c", code).stdout.split())
@@ -73,7 +84,7 @@ def test_a_page_s_links_lead_somewhere_and_its_examples_run(page, tmp_path):
         )
 
 
-@pytest.mark.parametrize("name", ["an4", "custom", "eset", "hindi_cv", "timit"])
+@pytest.mark.parametrize("name", ["an4", "custom", "eset", "hindi_cv", "pretrain", "timit"])
 def test_every_recipe_can_be_written_out(sparsekit, tmp_path, name):
     sparsekit("recipe", name, "my recipe")
     scripts = sorted(script.name for script in (tmp_path / "my recipe").glob("run*.sh"))

@@ -1,3 +1,4 @@
+import copy
 import json
 import lzma
 import zipfile
@@ -11,7 +12,7 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
-from sparsekit import PooledCodes, UnitClassifier
+from sparsekit import EncoderCodes, PooledCodes, UnitClassifier
 from sparsekit.data.datadir import DataDir
 from sparsekit.errors import SparsekitError
 from sparsekit.hmm.chain import Chain
@@ -40,17 +41,46 @@ def test_estimators_work_in_pipelines_and_grid_search(letters):
     waves, labels, _ = letters
     pipeline = clone(make_pipeline(PooledCodes(settings=QUICK), RidgeClassifier())).fit(waves[:180], labels[:180])
     assert pipeline.score(waves[180:270], labels[180:270]) > 0.3
-    grid = {"settings": [{"num_states": 1}, {"num_states": 5}]}
-    search = GridSearchCV(UnitClassifier("mfcc", calibrate=False), grid, cv=2).fit(waves, labels)
-    assert search.best_params_ == {"settings": {"num_states": 5}}
+    assert (
+        make_pipeline(EncoderCodes(), RidgeClassifier())
+        .fit(waves[:90], labels[:90])
+        .score(waves[90:180], labels[90:180])
+        > 0.6
+    )
+    plain = UnitClassifier("mfcc", calibrate=False, unknown=False, trim=False)
+    assert GridSearchCV(plain, {"num_states": [1, 5]}, cv=2).fit(waves, labels).best_params_ == {"num_states": 5}
+
+
+@pytest.mark.parametrize(
+    ("parameters", "X", "y", "message"),
+    [
+        ({"num_states": 0}, [np.ones(900)] * 2, "ab", "^num_states is 0"),
+        ({"settings": {"states": 3}}, [np.ones(900)] * 2, "ab", "settings has 'states'"),
+        ({}, np.ones((300, 2)), "ab" * 150, "a column a channel"),
+        ({}, [np.ones(900)] * 2, [1.0, np.nan], r"y\[1\] is nan"),
+        ({}, [np.ones(900), np.ones((900, 2))], "ab", r"X\[1\]: has the shape"),
+    ],
+)
+def test_an_estimator_s_errors_name_its_own_parameters(parameters, X, y, message):
+    with pytest.raises(SparsekitError, match=message):
+        UnitClassifier(**parameters).fit(X, list(y))
+
+
+def test_numpy_numbers_serve_as_settings_and_labels_and_a_model_can_be_copied(letters, tmp_path):
+    waves, labels, _ = letters
+    numbers = np.unique(labels[:27], return_inverse=True)[1]
+    model = UnitClassifier("mfcc", calibrate=False, num_states=np.int64(3)).fit(waves[:27], numbers)
+    model.save(tmp_path / "m")
+    for other in (UnitClassifier.load(tmp_path / "m"), copy.deepcopy(model)):
+        assert other.num_states == 3 and other.label(waves[27:36]) == model.label(waves[27:36])
 
 
 def test_the_binaries_and_python_share_one_model_file(sparsekit, demo, letters, tmp_path):
-    sparsekit("train-unit-model", "--max-updates=40", "--calibrate=false", demo("letters", 6), "model.npz")
+    sparsekit("train-unit-model", demo("letters", 6), "model.npz")
     scp = f"scp:{demo('letters', 48)}/wav.scp"
     lines = sparsekit("classify-units", "--write-probabilities=ark:p.ark", "model.npz", scp).stdout.splitlines()
     model = UnitClassifier.load(tmp_path / "model.npz")
-    assert [line.split()[1] for line in lines] == list(model.predict(letters[0]))
+    assert [line.split()[1] for line in lines] == model.label(letters[0])
     written = [row for _, row in read_table(f"ark:{tmp_path / 'p.ark'}")]
     np.testing.assert_allclose(written, model.predict_proba(letters[0]), atol=1e-4)
     as_integers = [(wave * 32768).astype(np.int16) for wave in letters[0][:3]]
@@ -84,6 +114,36 @@ def test_stored_models_of_version_1_give_what_they_gave(name, tmp_path):
     model = UnitClassifier.load(unpacked(name, tmp_path))
     expected = json.loads((STORED / "unit-classifier-v1.json").read_text())[name]
     np.testing.assert_allclose(model.predict_proba(tones(np.random.RandomState(1), 4)[0]), expected, rtol=2e-2)
+
+
+def test_the_stored_model_of_version_2_gives_what_it_gave_with_its_own_encoder():
+    model, expected = (
+        UnitClassifier.load(STORED / "unit-classifier-v2.npz"),
+        json.loads((STORED / "unit-classifier-v2.json").read_text()),
+    )
+    waves = tones(np.random.RandomState(1), 4)[0]
+    np.testing.assert_allclose(model.predict_proba(waves), expected["probabilities"], rtol=2e-2)
+    found = model.find(np.concatenate([np.pad(wave, 4000) for wave in waves]))
+    assert [unit.label for unit in found] == [label for label, _ in expected["found"]] != []
+    np.testing.assert_allclose([unit.start for unit in found], [start for _, start in expected["found"]], atol=0.05)
+
+
+def test_the_parts_that_release_0_1_0_s_recipes_stored_become_a_model(sparsekit, demo, tmp_path):
+    data = demo("letters", 6)
+    sparsekit("train-unit-model", "--system=mfcc", "--calibrate=false", "--unknown=false", "--seed=5", data, "old.npz")
+    arrays = read_model(tmp_path / "old.npz", "unit-classifier", 2).arrays.under("mfcc/final")
+    run = {"system": "mfcc", "training": "clean", "trial": 1, "fold": 1}
+    write_model(tmp_path / "parts/mfcc/final.npz", "unit-part", 1, run, arrays)
+    sparsekit(
+        "train-unit-model",
+        "--system=mfcc",
+        "--calibrate=false",
+        "--unknown=false",
+        "--parts-dir=parts",
+        data,
+        "new.npz",
+    )
+    assert (tmp_path / "new.npz").read_bytes() == (tmp_path / "old.npz").read_bytes()
 
 
 def test_a_recipe_s_stored_part_of_version_1_holds_its_planted_hmm():

@@ -10,9 +10,9 @@ from conftest import ROOT, read_results, run_command, wait_until
 
 from sparsekit.data.datadir import DataDir
 from sparsekit.data.datadir_checks import load_data_dir
+from sparsekit.io.models import read_model
+from sparsekit.io.tables import read_table
 from sparsekit.io.text import read_map
-from sparsekit.units.archives import _noise_maker
-from sparsekit.units.dataset import Dataset
 
 QUICK = ("--system-opts", "--max-updates=40")
 
@@ -26,8 +26,9 @@ def recipe(tmp_path):
 
 
 def scores(work):
-    """Every score of a run, as bytes."""
-    return {str(file.relative_to(work)): file.read_bytes() for file in work.glob("exp/*/*/class_scores/*")}
+    """Every probability of a run, however jobs shared them out."""
+    files = work.glob("exp/*/*/class_scores/*")
+    return {(*file.parts[-4:-2], key): row.tobytes() for file in files for key, row in read_table(f"ark:{file}")}
 
 
 @pytest.mark.parametrize(
@@ -55,16 +56,24 @@ def test_a_demo_beats_chance_and_says_that_it_is_synthetic(recipe, tmp_path, nam
 def test_fused_wins_on_the_real_e_set(recipe, corpora, tmp_path):
     recipe("eset", "--corpus", corpora / "an4", "--ctm", corpora / "an4" / "words.ctm")
     results = {system: float(row["value"]) for (system, _, _), row in read_results(tmp_path / "work").items()}
-    assert results["mfcc"] >= 84 and results["fused"] >= 95.5
+    assert results["mfcc"] >= 84 and results["fused"] >= 97.3
 
 
 @pytest.mark.parametrize("cmd", ["sparsekit run-local", "sparsekit run-slurm --mem 1G"])
 def test_results_are_the_same_at_any_nj_and_under_either_launcher(recipe, demo, tmp_path, request, cmd):
     if "slurm" in cmd:
         request.getfixturevalue("slurm")
-    options = ("--data", demo("letters", 6), "--systems", "fused pca_mfcc", "--conditions", "babble_multi", *QUICK)
+    options = (
+        "--data",
+        demo("letters", 6),
+        "--systems",
+        "fused pooled pca_mfcc",
+        "--conditions",
+        "babble_multi",
+        *QUICK,
+    )
     recipe("custom", *options, "--nj", "1", work="one")
-    recipe("custom", *options, "--nj", "2" if "slurm" in cmd else "3", "--cmd", cmd, work="many")
+    recipe("custom", *options, "--nj", "2" if "slurm" in cmd else "8", "--cmd", cmd, work="many")
     assert scores(tmp_path / "one") == scores(tmp_path / "many") != {}
     assert read_results(tmp_path / "one") == read_results(tmp_path / "many")
 
@@ -105,7 +114,7 @@ def test_odd_paths_and_labels_stay_text_and_own_features_make_rows(recipe, spars
     assert not list((tmp_path / work / "exp").glob("results*")) + list((tmp_path / work).glob("exp/*/*/predictions"))
 
 
-def test_one_speaker_at_mixed_rates_with_a_noise_file_runs_with_fewer_jobs(recipe, tmp_path):
+def test_one_speaker_at_mixed_rates_with_a_noise_file_runs(recipe, tmp_path):
     rng, tables = np.random.default_rng(0), {"wav.scp": {}, "text": {}, "utt2spk": {}}
     for number in range(20):
         key, rate = f"s-{number:02d}", (8000, 8000, 44100)[number % 3]
@@ -117,20 +126,39 @@ def test_one_speaker_at_mixed_rates_with_a_noise_file_runs_with_fewer_jobs(recip
     noise = ("--conditions", "clean babble", "--noise", "noise.wav", "--snr", "-40")
     log = recipe("custom", "--data", "data", "--nj", "4", "--systems", "mfcc", "--trials", "2", *noise).stderr
     assert "share speakers" in log and "6 of 20 recordings will be resampled to 8000 Hz" in log
-    assert len(list(tmp_path.glob("work/exp/log/compute_unit_feats.*"))) == 1
     clean, noisy = (float(row["value"]) for row in read_results(tmp_path / "work").values())
     assert clean == 100 and noisy < 80
 
 
-def test_babble_is_mixed_from_training_speakers_only(sparsekit, demo, tmp_path, monkeypatch):
+def test_babble_is_mixed_from_training_speakers_only_and_an_earlier_split_s_folds_go(sparsekit, demo, tmp_path):
     sparsekit("prepare-data", demo("letters", 6), "utterances")
-    sparsekit("prepare-units", "utterances", "units")
-    dataset, heard = Dataset(load_data_dir(tmp_path / "units")), set()
-    monkeypatch.setattr(
-        dataset, "samples", lambda recording: heard.add(dataset.sources[recording][0][:8]) or np.ones(9)
+    for split in ("stratified", "speakers"):
+        sparsekit("prepare-units", "--trim=false", f"--split={split}", "utterances", "units")
+        folds = sparsekit("make-unit-folds", "units", "folds").stdout.split()
+        assert sorted(path.name for path in (tmp_path / "folds").iterdir()) == [f"fold{fold}" for fold in folds]
+    assert list(read_map(tmp_path / "folds/fold2/talkers/spk2utt")) == ["synth000", "synth002", "synth003", "synth004"]
+
+
+def test_a_fold_s_model_gives_the_predictions_and_a_logged_line_can_be_changed(recipe, sparsekit, demo, tmp_path):
+    recipe("custom", "--data", demo("letters", 6), "--shots", "2", "--nj", "1")
+    work = tmp_path / "work"
+    for system in ("mfcc", "fused"):
+        lines = sparsekit("classify-units", work / f"exp/{system}/fold2/model.npz", work / "data/fold2/test").stdout
+        found = dict(line.split()[:2] for line in lines.splitlines())
+        assert len(found) == 18 and found.items() <= read_map(work / f"exp/{system}/clean/predictions").items()
+    value = float(read_results(work)["fused", "clean", "accuracy"]["value"])
+    assert f"Accuracy {value:.2f}" in (work / "exp/fused/clean/accuracy").read_text()
+    line = next(
+        line
+        for line in (work / "exp/log/train_unit_model.1.log").read_text().splitlines()
+        if line.startswith("sparsekit")
     )
-    _noise_maker(dataset, 2, 0, None)(100, np.random.default_rng(0))
-    assert heard == {"synth000", "synth002", "synth003", "synth004"}
+    changed = line.replace("--system=mfcc", "--system=mfcc --num-states=2").replace("fold1/model.npz", "mine.npz")
+    assert "on 18 units" in run_command("bash", "-c", changed).stderr
+    mine, theirs = (
+        read_model(work / "exp/mfcc" / name, "unit-classifier", 2).arrays for name in ("mine.npz", "fold1/model.npz")
+    )
+    assert [len(arrays["mfcc/final/0/stay"]) for arrays in (mine, theirs)] == [2, 5]
 
 
 def processes_using(folder):
@@ -154,7 +182,7 @@ def test_a_run_killed_in_each_stage_resumes_to_the_results_of_a_clean_one(recipe
             next(line for line in process.stderr if f"Stage {stage}:" in line)
             wait_until(
                 lambda stage=stage: any(
-                    ("--job=" if 1 < stage < 6 else "bin/sparsekit") in line for line in processes_using(work)
+                    ("run-commands" if 1 < stage < 6 else "bin/sparsekit") in line for line in processes_using(work)
                 )
             )
             os.killpg(process.pid, stop)

@@ -4,17 +4,23 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 from scipy.stats import binomtest
+from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import orthogonal_mp
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.neighbors import NearestNeighbors
 
 from sparsekit.errors import SparsekitError
+from sparsekit.features.waveforms import read_waveforms
 from sparsekit.gmm.diag import DiagGmm
+from sparsekit.linear.kernel_ridge import RIDGE, fit_kernel_ridge, kernel_ridge_scores
 from sparsekit.linear.lda import lda_statistics, solve_lda
+from sparsekit.linear.optimisers import Adam, Muon, orthogonalised
+from sparsekit.linear.whitening import fit_whitening
 from sparsekit.report.accuracy import mcnemar_p, wilson_half_width
 from sparsekit.units.classifier import Classifier
-from sparsekit.units.data import units_of_samples, units_of_waveforms
+from sparsekit.units.data import units_of_clips, units_of_samples
 from sparsekit.units.settings import Settings
 from sparsekit.units.streams import mfcc_stream, raw_stream
 from sparsekit.units.systems.class_specific import ClassSpecific
@@ -23,9 +29,14 @@ from sparsekit.units.systems.matching_kernel import _kernel
 from sparsekit.units.systems.pooled.patches import SCALES
 from sparsekit.units.systems.pooled.two_layer import TwoLayerCoder, partial_whitener
 from sparsekit.units.systems.registry import SYSTEMS
+from sparsekit.units.training import draw_shots
 
 RATE = 4000  # raw frames of 100 samples keep the dictionaries small
 QUICK = Settings(mfcc={"num_mel_bins": 15}, num_clusters=2, max_updates=60)
+
+
+def units_of(waveforms):
+    return units_of_clips(list(read_waveforms(waveforms, RATE, RATE)), RATE)
 
 
 def glides(rng, count):
@@ -34,12 +45,12 @@ def glides(rng, count):
     slopes = np.array([2500, -2500, 0])[labels, None]
     phases = 2 * np.pi * (rng.normal(900, 30, (count, 1)) + slopes * (time - 0.175)) * time
     tones = np.sin(phases + rng.uniform(0, 7, (count, 1))) * np.hanning(700)
-    units = units_of_waveforms(0.1 * tones + rng.normal(0, 0.003, tones.shape), RATE, RATE)
+    units = units_of(0.1 * tones + rng.normal(0, 0.003, tones.shape))
     return replace(units, labels=labels, speakers=np.arange(count) // 9)
 
 
 def accuracy(name, train, test):
-    model = Classifier.train(name, QUICK, train, list("abc"), calibrate=False)
+    model = Classifier.train(name, QUICK, train, list("abc"))
     return np.mean(model.probabilities(replace(test, labels=0 * test.labels)).argmax(axis=1) == test.labels)
 
 
@@ -58,8 +69,8 @@ def test_a_system_learns_true_labels_and_falls_to_chance_on_shuffled_ones(name):
 @pytest.mark.parametrize("name", SYSTEMS)
 def test_classes_of_one_tiny_or_silent_unit_give_finite_probabilities(name):
     rng = np.random.default_rng(0)
-    units = units_of_waveforms([rng.normal(0, 0.1, 30), np.zeros(400), rng.normal(0, 0.1, 900)], RATE, RATE)
-    model = Classifier.train(name, QUICK, replace(units, labels=np.arange(3)), list("abc"), calibrate=False)
+    units = units_of([rng.normal(0, 0.1, 30), np.zeros(400), rng.normal(0, 0.1, 900)])
+    model = Classifier.train(name, QUICK, replace(units, labels=np.arange(3)), list("abc"))
     np.testing.assert_allclose(model.probabilities(units).sum(axis=1), 1)
 
 
@@ -72,9 +83,7 @@ def test_a_unit_gets_the_frames_centred_in_it_or_else_the_nearest():
 
 def test_equal_evidence_is_decided_by_the_class_priors():
     units = glides(np.random.default_rng(0), 1)[[0, 0, 0, 0]]
-    model = Classifier.train(
-        "mfcc", QUICK, replace(units, labels=np.array([0, 1, 1, 1])), ["rare", "common"], calibrate=False
-    )
+    model = Classifier.train("mfcc", QUICK, replace(units, labels=np.array([0, 1, 1, 1])), ["rare", "common"])
     ((rare, common),) = model.probabilities(units[[0]])
     assert np.log(common / rare) * 17.5 == pytest.approx(np.log(3), abs=1e-2)  # evidence is per 10 ms
 
@@ -163,3 +172,47 @@ def test_pooling_windows_average_over_the_thirds_and_edges_of_a_unit():
     times, weights, bounds = SCALES["middle"].grid.place(np.array([[1000.0, 1300], [0, 60]]))
     np.testing.assert_allclose(times[: bounds[1]] @ weights[: bounds[1]], [1050, 1150, 1250, 1000, 1300], atol=9)
     np.testing.assert_allclose(weights[bounds[1] :].sum(axis=0), 1, rtol=1e-5)
+
+
+def test_kernel_ridge_on_all_exemplars_equals_scikit_learn_s():
+    rng = np.random.default_rng(0)
+    (vectors, new), labels = rng.standard_normal((2, 90, 20), np.float32), np.arange(90) % 3
+    arrays = fit_kernel_ridge(vectors, [(vectors[:50], labels[:50]), (vectors[50:], labels[50:])], 3)
+    first, second = (
+        (each - vectors.mean(0)) / np.linalg.norm(each - vectors.mean(0), axis=1)[:, None] for each in (vectors, new)
+    )
+    expected = KernelRidge(alpha=RIDGE, kernel="rbf", gamma=0.5).fit(first, np.eye(3)[labels]).predict(second)
+    np.testing.assert_allclose(kernel_ridge_scores(arrays, new), expected, atol=0.03)
+
+
+def test_full_whitening_equals_scikit_learn_s_and_partial_whitening_keeps_unit_mean_variance():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(5000, 6)) @ rng.normal(size=(6, 6))
+    expected = PCA(4, whiten=True).fit_transform(rows)
+    np.testing.assert_allclose(np.abs(fit_whitening(rows, 4).apply(rows)), np.abs(expected), atol=2e-3)
+    assert fit_whitening(rows, 4, exponent=0.25).apply(rows).var(axis=0).mean() == pytest.approx(1, abs=1e-4)
+
+
+def test_newton_schulz_keeps_the_singular_vectors_and_brings_the_values_near_one():
+    matrix = np.random.default_rng(0).normal(size=(8, 30))
+    left, _, right = np.linalg.svd(matrix, full_matrices=False)
+    inner = left.T @ orthogonalised(matrix / np.linalg.norm(matrix)) @ right.T
+    np.testing.assert_allclose(inner, np.diag(inner.diagonal()), atol=1e-9)
+    assert inner.diagonal().min() > 0.65 and inner.diagonal().max() < 1.25
+
+
+@pytest.mark.parametrize("optimiser", [Adam, Muon])
+def test_an_optimiser_reaches_the_least_squares_solution(optimiser):
+    rng = np.random.default_rng(0)
+    inputs, targets = rng.standard_normal((50, 4), np.float32), rng.standard_normal((50, 6), np.float32)
+    weights = np.zeros((4, 6), np.float32)
+    stepper = optimiser(weights, weight_decay=0)
+    for learning_rate in np.linspace(0.02, 0, 600).tolist():
+        stepper.step(inputs.T @ (inputs @ weights - targets), learning_rate)
+    np.testing.assert_allclose(weights, np.linalg.lstsq(inputs, targets)[0], atol=2e-3)
+
+
+def test_shots_are_so_many_of_each_class_and_differ_by_seed():
+    units = glides(np.random.default_rng(0), 60)[np.r_[0:60:3, 1:60:3, 2:8:3]]
+    first, second = (draw_shots(units, 5, [seed]) for seed in range(2))
+    assert np.bincount(first.labels).tolist() == [5, 5, 2] and set(first.recordings) != set(second.recordings)

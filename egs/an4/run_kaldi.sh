@@ -116,7 +116,7 @@ if begin_stage 4 "Make the sparse features" "ctm=$ctm" "@$ctm" "systems+=$system
     fi
     for part in train test; do
       launch "make_sparse_$part" $folds \
-        sparsekit make-sparse-feats "${options[@]}" "$extractor" "$sets/mfcc/foldJOB/$part" "$sets/sparse/foldJOB/$part"
+        sparsekit make-sparse-feats --output=projected "${options[@]}" "$extractor" "$sets/mfcc/foldJOB/$part" "$sets/sparse/foldJOB/$part"
     done
   fi
   end_stage "$sets/sparse"

@@ -18,7 +18,7 @@ _EMBEDDING_DIM = 128
 _SAMPLE_STEPS, _CLUSTERED_STEPS = 200_000, 50_000  # about an hour, and a quarter of it
 _TEACHER_CLASSES = 200
 _BACKGROUND_STEPS = 36_000
-_SPEECH_CLIPS = 900
+_SPEECH_CLIPS = 1500
 _LOUD_DB, _QUIET_DB = -28, -42  # from a clean clip's peak: speech, and surely none
 
 
@@ -83,18 +83,22 @@ def _speech_examples(
         first, margins = rng.integers(len(steps) - length + 1), rng.integers(40, size=2) * (rng.random() < 0.75)
         if (labels[first : first + length] == 1).sum() >= 8:
             heard = np.pad(steps[first : first + length].ravel(), margins * STEP_SAMPLES)
+            if rng.random() < 0.4:  # noise around a clean word, as where clips were joined
+                noise = np.resize(_other_sound(noises, rng, kind=int(rng.random() < 0.25)), len(heard))
+                heard += (
+                    noise * (heard == 0) * np.float32(10 ** rng.uniform(-2, -0.7) * steps.std() / (noise.std() or 1))
+                )
             codes = _codes(encoder, augmenter.apply(heard, rng))
             labels = np.pad(labels[first : first + length], margins)[: len(codes)]
             yield codes[labels >= 0], labels[labels >= 0]
         if rng.random() < 0.5:
-            codes = _codes(encoder, augmenter.apply(_other_sound(noises, rng), rng))
+            codes = _codes(encoder, augmenter.apply(_other_sound(noises, rng, kind=int(rng.integers(4))), rng))
             yield codes, np.zeros(len(codes), int)
 
 
-def _other_sound(noises: Sequence[np.ndarray], rng: np.random.Generator) -> np.ndarray:
-    """Noise, hum, tones or a sweep, steady or as a burst."""
+def _other_sound(noises: Sequence[np.ndarray], rng: np.random.Generator, *, kind: int) -> np.ndarray:
+    """Recorded noise, made-up noise, tones or hum, for `kind` 0 to 3: steady, or as a burst."""
     times = np.arange(int(RATE * rng.uniform(0.3, 1.5))) / RATE
-    kind = rng.integers(4)
     if kind == 0 and noises:
         sound = excerpt(noises[int(rng.integers(len(noises)))], len(times), rng)[:]
     elif kind <= 1:

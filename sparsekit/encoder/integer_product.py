@@ -125,7 +125,7 @@ def _linear(x: np.ndarray, strips: np.ndarray, scales: np.ndarray, bias: np.ndar
     for left in range(0, len(bias), _TILE_COLUMNS):
         tile, tile_scales, tile_bias = strips[left // _LANES :], scales[left:], bias[left:]
         for top in range(0, count, _TILE_ROWS):
-            _multiply_tile(rounded[top:], tile, sums)
+            _multiply_tile(rounded[top:], tile, sums)  # type: ignore[call-arg]
             for row in range(min(_TILE_ROWS, count - top)):
                 unit, line = peaks[top + row] / np.float32(_INPUT_PEAK), y[top + row, left:]
                 for column in range(_TILE_COLUMNS):

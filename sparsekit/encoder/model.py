@@ -121,12 +121,13 @@ class Encoder:
         except TypeError:
             raise SparsekitError("its encoder has settings that are unknown here; upgrade sparsekit") from None
         sizes = (len(np.atleast_1d(arrays[name])) for name in ("offset", "embedding_offset", "background"))
-        shapes = _head_shapes(architecture, *sizes) | architecture.kernel_shapes()
+        shapes = _head_shapes(architecture, *sizes)
+        shapes.update(architecture.kernel_shapes())
         for name, shape in architecture.linear_shapes().items():
             shapes |= {f"{name}/weight": shape, f"{name}/scales": shape[:1], f"{name}/bias": shape[:1]}
-        for name, shape in shapes.items():  # the compiled loops check no bounds
+        for name, size in shapes.items():  # the compiled loops check no bounds
             array, dtype = arrays[name], _dtype(name)
-            if array.shape != shape or array.dtype != dtype or not np.isfinite(array).all():
+            if array.shape != size or array.dtype != dtype or not np.isfinite(array).all():
                 raise SparsekitError(f"its encoder's array '{name}' does not fit the settings; make the model again")
         return cls(architecture, Arrays({name: arrays[name] for name in shapes}))
 
@@ -156,8 +157,8 @@ def _head_shapes(architecture: Architecture, dim: int, embedded: int, background
     }
 
 
-def _dtype(name: str) -> type:
-    return np.int8 if name.endswith("/weight") or name == "background" else np.float32
+def _dtype(name: str) -> np.dtype:
+    return np.dtype(np.int8 if name.endswith("/weight") or name == "background" else np.float32)
 
 
 @functools.cache

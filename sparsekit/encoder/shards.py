@@ -39,7 +39,7 @@ def write_shard(folder: Path, number: int, clips: Iterable[Clip]) -> None:
 
 def read_shards(folder: Path) -> list[Clip]:
     """The clips of every shard, in order, mapped into memory."""
-    clips = []
+    clips: list[Clip] = []
     for number in sorted(int(path.name.split(".")[0]) for path in folder.glob(f"[0-9]*.{_PARTS[-1]}.npy")):
         samples, targets, lengths = (np.asarray(np.load(folder / f"{number}.{part}.npy", "r")) for part in _PARTS)
         cuts = np.cumsum(lengths[:-1])

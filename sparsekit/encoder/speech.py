@@ -5,9 +5,10 @@ import numpy as np
 from sparsekit.encoder.inputs import seconds_at
 from sparsekit.encoder.model import Encoder
 
-_SURE_STEPS = 4  # a stretch of speech that is shorter is taken for a click, unless it lies near a longer one
+_LIKELY, _SURE = 0.75, 0.97  # noise often passes for likely speech, but seldom for sure speech
+_SURE_STEPS = 4  # fewer are taken for a click
 _NEAR_STEPS = 12
-_MARGIN_SECONDS = 0.02
+_MARGIN_SECONDS = 0.03
 
 
 def speech_chances(encoder: Encoder, codes: np.ndarray) -> np.ndarray:
@@ -19,12 +20,14 @@ def speech_chances(encoder: Encoder, codes: np.ndarray) -> np.ndarray:
 def speech_runs(chances: np.ndarray) -> np.ndarray:
     """The first step, and the one after the last, of each stretch of speech: of shape (stretches, 2).
 
-    Stretches with short gaps between them are one.
+    A stretch is of likely speech, and holds some that is sure. Stretches with short gaps between them are one.
     """
-    runs = np.flatnonzero(np.diff(chances > 0.5, prepend=False, append=False)).reshape(-1, 2)
+    runs = np.flatnonzero(np.diff(chances > _LIKELY, prepend=False, append=False)).reshape(-1, 2)
+    sure_before = np.append(0, np.cumsum(chances > _SURE))
+    runs = runs[sure_before[runs[:, 1]] > sure_before[runs[:, 0]]]
     groups = np.split(runs, np.flatnonzero(runs[1:, 0] - runs[:-1, 1] > _NEAR_STEPS) + 1)
-    sure = [(group[0, 0], group[-1, 1]) for group in groups if (np.diff(group) >= _SURE_STEPS).any()]
-    return np.array(sure, int).reshape(-1, 2)
+    joined = np.array([(group[0, 0], group[-1, 1]) for group in groups if len(group)], int).reshape(-1, 2)
+    return joined[sure_before[joined[:, 1]] - sure_before[joined[:, 0]] >= _SURE_STEPS]
 
 
 def run_seconds(runs: np.ndarray) -> np.ndarray:

@@ -96,7 +96,7 @@ class Trainer:
             _, settings, state = read_model(self._checkpoint, KIND, VERSION)
             done = settings.pop("done")
             if settings != self._settings:
-                raise SparsekitError(f"{self._checkpoint}: was trained with other options or data; name a new file")
+                raise SparsekitError(f"{self._checkpoint}: was trained with other options or data; remove it")
             log.info("Resuming after update %d", done)
             return done, state
         rng = np.random.default_rng(self._schedule.seed)

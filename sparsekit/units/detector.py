@@ -32,11 +32,13 @@ _START_STRIDE = 2
 _BLOCK_WINDOWS = 2048
 _BACKGROUND_STRETCHES = 2000
 
-_ALONE_RANGE = np.arange(0.3, 0.651, 0.01)  # held-out units that share voices with training would ask for more
+_ALONE_RANGE = np.arange(0.52, 0.661, 0.01)  # few classes would ask for less, and folds that share voices for more
 _MISS_COST = 2.0  # over that of a false alarm
 _MOST_MISSED_ALONE, _MOST_MISSED_RUNNING = 0.03, 0.25
+_UNTESTED_SIMILARITY = 0.7  # stands in for those quantiles if no class has a unit to hold out
 _FALSE_ALARMS_AN_HOUR = 2.0  # of all classes together
-_TAIL_PEAKS = 8
+_TAIL_PEAKS, _LEAST_PEAK = 8, 0.3
+_SPARE_SHARE = 0.35  # of any gap between the background's matches and the class's own, taken as a margin
 
 
 @dataclass(frozen=True)
@@ -100,9 +102,9 @@ class Detector:
         arrays = Arrays(templates.arrays, alone=alone, running=alone)
         arrays["log_lengths"] = np.bincount(labels, np.log(lengths)) / counts
         arrays["is_speech"] = np.bincount(labels, speech_shares >= _SPEECH_SHARE) / counts > 0.8
-        running = np.minimum(
-            cls(encoder, arrays)._threshold_running(background), _lower_quantiles(own, labels, _MOST_MISSED_RUNNING)
-        )
+        lowest = cls(encoder, arrays)._threshold_running(background)
+        highest = _lower_quantiles(own, labels, _MOST_MISSED_RUNNING)
+        running = np.minimum(lowest + _SPARE_SHARE * (highest - lowest), highest)
         return cls(encoder, Arrays(arrays, running=np.maximum(running, alone)))
 
     @cached_property
@@ -147,11 +149,11 @@ class Detector:
         The tail is fitted to Fisher's transform of the cosines, which has no upper bound.
         """
         scanned, count = self.scan(background), len(self.arrays["means"])
-        peaks = np.full((count, _TAIL_PEAKS), _ALONE_RANGE[0])
+        peaks = np.full((count, _TAIL_PEAKS), _LEAST_PEAK)
         for label in range(count):
             best = best_apart(scanned.where(scanned.classes == label), most=_TAIL_PEAKS).scores
             peaks[label, : len(best)] = best
-        peaks = np.arctanh(peaks.clip(_ALONE_RANGE[0], 0.999))
+        peaks = np.arctanh(peaks.clip(_LEAST_PEAK, 0.999))
         scale = (peaks[:, :-1] - peaks[:, -1:]).mean()
         an_hour = 3600 * STEPS_PER_SECOND / len(background) * _TAIL_PEAKS / np.e  # the rate at the peaks' mean
         return np.tanh(peaks.mean(axis=1) + scale * np.log(an_hour * count / _FALSE_ALARMS_AN_HOUR))
@@ -203,6 +205,6 @@ def _lower_quantiles(own: np.ndarray, labels: np.ndarray, share: float) -> np.nd
     """For each class, the similarity that this share of its held-out units fall under. Classes share one spread."""
     count, labels, own = labels.max() + 1, labels[own > -1], own[own > -1]
     if not len(own):
-        return np.ones(count)
+        return np.full(count, _UNTESTED_SIMILARITY)
     means = (np.bincount(labels, own, count) + 2 * own.mean()) / (np.bincount(labels, minlength=count) + 2)
     return means + np.quantile(own - means[labels], share)
