@@ -7,17 +7,9 @@ import numpy as np
 
 from sparsekit.errors import SparsekitError, located
 from sparsekit.features.resample import resample
-from sparsekit.io.audio import FULL_SCALE
+from sparsekit.io.waveforms import checked_waveform
 
 _LEAST_ROW_SAMPLES = 33  # a matrix with fewer columns holds channels, not a waveform a row
-
-
-def checked_waveform(waveform: Any, least: int = 1) -> np.ndarray:
-    """As float32 on the 16-bit scale."""
-    samples = np.asarray(waveform)
-    if samples.ndim != 1 or len(samples) < least or samples.dtype.kind not in "if" or not np.isfinite(samples).all():
-        raise SparsekitError(f"has the shape {samples.shape}; give one channel of {least} or more finite samples")
-    return np.multiply(samples, FULL_SCALE if samples.dtype.kind == "f" else 1, dtype=np.float32)
 
 
 def read_waveforms(X: Any, source_rate: float, rate: float, least: int = 1) -> Iterator[np.ndarray]:

@@ -15,9 +15,10 @@ from sklearn.utils.validation import check_is_fitted, check_random_state, column
 from sparsekit.corpora.layouts import MAX_WORKING_RATE
 from sparsekit.encoder.model import DEFAULT
 from sparsekit.errors import SparsekitError, naming_parameters
-from sparsekit.features.waveforms import checked_waveform, read_waveforms
+from sparsekit.features.waveforms import read_waveforms
 from sparsekit.io.labels import TimedLabel
 from sparsekit.io.streams import PathLike
+from sparsekit.io.waveforms import checked_waveform
 from sparsekit.linear.threads import one_thread
 from sparsekit.units.batches import clip_batches
 from sparsekit.units.classifier import Classifier
