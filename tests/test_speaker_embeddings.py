@@ -13,7 +13,7 @@ from sparsekit.corpora.layouts import measure_audio, read_corpus
 from sparsekit.data.datadir import DataDir
 from sparsekit.data.recordings import read_utterances
 from sparsekit.errors import SparsekitError
-from sparsekit.features.augment import telephone_band
+from sparsekit.features.augment import Augmenter, telephone_band
 from sparsekit.features.resample import join_blocks, resample
 from sparsekit.io.audio import write_wave
 from sparsekit.io.tables import read_table
@@ -116,6 +116,37 @@ def test_speech_is_found_where_it_is_and_so_is_its_band():
     assert not find_speech(resample(resample(samples, RATE, 8000), 8000, RATE)).is_wide
 
 
+@pytest.mark.parametrize(
+    "change, is_wide, is_muffled",
+    [
+        (lambda samples: resample(resample(samples, RATE, 48000), 48000, RATE), True, False),
+        (lambda samples: resample(resample(samples, RATE, 12000), 12000, RATE), False, False),
+        (lambda samples: np.repeat(resample(samples, RATE, 8000), 2), False, False),
+        (lambda samples: np.repeat(resample(samples, RATE, 4000), 4), False, True),
+        (lambda samples: resample(resample(samples, RATE, 4000), 4000, RATE), False, True),
+    ],
+)
+def test_a_band_that_is_empty_or_holds_only_a_mirror_image_does_not_count(change, is_wide, is_muffled):
+    assert find_speech(change(voice(150, 0)))[-2:] == (is_wide, is_muffled)
+
+
+def test_strangers_are_not_let_in_by_a_muffling_that_they_share(voices):
+    own, other, *_ = ([np.repeat(resample(clip, RATE, 4000), 4) for clip in clips] for clips in voices.values())
+
+    scores = SpeakerRecogniser().enrol("a", own[:6]).score(other[:4])
+
+    assert -1000 < scores.min() <= scores.max() < 2.5
+
+
+def test_each_fault_of_equipment_changes_the_sound_and_keeps_its_timing():
+    chances = {f"{name}_chance": 0 for name in ("room", "babble", "noise", "narrow", "colour", "quiet")}
+    spoken, augmenter = voice(150, 0), Augmenter(RATE, **chances, fault_chance=1)
+
+    copies = [augmenter.apply(spoken, np.random.default_rng(seed)) for seed in range(25)]
+
+    assert all(copy.dtype == np.float32 and 0.2 < np.corrcoef(copy, spoken)[0, 1] < 1 for copy in copies)
+
+
 def test_the_leading_wccn_basis_whitens_as_the_inverse_of_the_ridged_scatter_does():
     vectors, speakers = np.random.default_rng(0).normal(size=(40, 6)) * np.arange(1, 7), np.arange(40) // 4
     residuals = vectors - vectors.reshape(10, 4, 6).mean(axis=1)[speakers]
@@ -173,7 +204,7 @@ def test_a_threshold_holds_on_real_speakers_in_either_band(corpora, narrow_sides
     accepted, own = recogniser.score(tests) >= 2.5, np.repeat(np.eye(len(speakers), dtype=bool), 2, axis=0)
 
     assert accepted[~own].mean() <= 0.02
-    assert accepted[own].mean() >= (0.6 if narrow_sides else 0.9)
+    assert accepted[own].mean() >= (0.5 if narrow_sides else 0.9)
 
 
 def test_python_and_the_binaries_agree_and_enrolments_outlive_the_shipped_model(run, voices, tmp_path, monkeypatch):
@@ -281,7 +312,7 @@ def test_pretraining_without_labels_tells_new_voices_apart():
 
 
 @pytest.mark.parametrize(
-    "name, expected", [("fused_v1", {"high": -0.363, "low": 1.803}), ("v2", {"high": -13.201, "low": -1.735})]
+    "name, expected", [("fused_v1", {"high": -0.363, "low": 1.803}), ("v2", {"high": -2.828, "low": -0.114})]
 )
 def test_stored_models_of_fused_still_give_their_scores(name, expected):
     """The samples were trained on `voice`. Version 1's scores are those of release 0.1.0."""

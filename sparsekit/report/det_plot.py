@@ -20,7 +20,7 @@ def det_points(curve: DetCurve) -> tuple[np.ndarray, np.ndarray]:
 
 
 def det_figure(curves: Mapping[str, DetCurve], title: str) -> Figure:
-    figure = Figure(figsize=(5.6, 5.6), layout="constrained")
+    figure = Figure(figsize=(7.4, 5.6), layout="constrained")
     axes = figure.subplots()
     limits, ticks, labels = ndtri(LIMITS / 100), ndtri(TICKS / 100), [f"{tick:g}" for tick in TICKS]
     axes.plot(limits, limits, ":", color="grey", linewidth=1)
@@ -30,5 +30,5 @@ def det_figure(curves: Mapping[str, DetCurve], title: str) -> Figure:
     axes.set_yticks(ticks, labels)
     axes.set(xlim=limits, ylim=limits, xlabel="False alarms, %", ylabel="Misses, %", title=title, aspect="equal")
     axes.grid(alpha=0.3)
-    axes.legend(loc="upper right")
+    axes.legend(loc="upper left", bbox_to_anchor=(1.01, 1))  # inside, it would hide the worst curves
     return figure

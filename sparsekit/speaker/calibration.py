@@ -5,8 +5,8 @@ import numpy as np
 _HALF_RELIABLE_SECONDS = 2.0
 # Strangers from one unfamiliar corpus share its microphone, accent and manner, and so are more alike than the cohort
 # foretells. One trial cannot show by how much, so calibration sees every trial with each of these amounts added.
-# With these, at most 2% of strangers reach a score of 2.5 among AN4's background speakers and in the TIMIT sample.
-SHARED_LIKENESS = (0.0, 0.04, 0.085, 0.125)
+# With these, under 2% of strangers reach a score of 2.5 among AN4's background speakers and in the TIMIT sample.
+SHARED_LIKENESS = {"narrow": (0.0, 0.045, 0.095, 0.14), "wide": (0.0, 0.04, 0.085, 0.125)}
 
 
 def _reliability(first_seconds: np.ndarray, second_seconds: np.ndarray) -> np.ndarray:

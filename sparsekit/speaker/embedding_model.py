@@ -31,25 +31,31 @@ NARROW, WIDE = range(2)
 VECTOR_BANDS = {"both": [NARROW, WIDE], "narrow": [NARROW], "wide": [WIDE]}
 STRETCH_SECONDS = 6.0  # the longest that is described at once
 _NEAREST_SHARE = 1 / 15  # of the cohort
+_MUFFLED_LIKENESS = 0.8  # two muffled sides look alike whoever speaks, so their similarity loses this much
 
 
 class Voiceprint(NamedTuple):
     """For the narrow and the wide band, an embedding of unit length, or zeros, and the seconds of speech behind it.
 
-    The shapes are (2, size) and (2,), and several voices add a first axis. The shorter embedding is padded.
+    `muffled` is the share of that speech that stops at about 2 kHz.
+    The shapes are (2, size), (2,) and (2,), and several voices add a first axis. The shorter embedding is padded.
     """
 
     embeddings: np.ndarray
     seconds: np.ndarray
+    muffled: np.ndarray
 
     @classmethod
     def pooled(cls, voiceprints: Iterable["Voiceprint"]) -> "Voiceprint | None":
         """The mean by length, if there are any. It is wideband only if half of the speech is."""
-        sums = seconds = np.zeros(1, np.float32)
+        sums = seconds = muffled = np.zeros(1, np.float32)
         for each in voiceprints:
             sums, seconds = sums + each.embeddings * each.seconds[:, None], seconds + each.seconds
+            muffled = muffled + each.muffled * each.seconds
+        if not seconds[NARROW]:
+            return None
         is_kept = 2 * seconds >= seconds[NARROW]
-        return cls(unit_rows(sums) * is_kept[:, None], seconds * is_kept) if seconds[NARROW] else None
+        return cls(unit_rows(sums) * is_kept[:, None], seconds * is_kept, muffled / np.where(is_kept, seconds, np.inf))
 
 
 def directions(vectors: np.ndarray, centre: np.ndarray, nuisance: np.ndarray) -> np.ndarray:
@@ -82,8 +88,7 @@ class Band:
             stream.share**0.5 * directions(describer.describe(cepstra[stream.front_end]), centre, nuisance)
             for stream, describer, centre, nuisance in self._streams
         ]
-        embedding = unit_rows(np.hstack(parts).mean(axis=0))
-        adaptation = self.arrays.under("adapted")
+        embedding, adaptation = unit_rows(np.hstack(parts).mean(axis=0)), self.arrays.under("adapted")
         return directions(embedding, **adaptation) if adaptation else embedding
 
     def commonness(self, embedding: np.ndarray) -> float:
@@ -129,7 +134,8 @@ class EmbeddingModel(SpeakerModel[Voiceprint]):
         embeddings = np.zeros((len(BANDS), max(band.size for band in self.bands)), np.float32)
         for number, band in enumerate(self.bands[: 1 + speech.is_wide]):
             embeddings[number, : band.size] = band.embed(speech, stretches)
-        return Voiceprint(embeddings, np.array([seconds, seconds * speech.is_wide], np.float32))
+        lengths = np.array([seconds, seconds * speech.is_wide], np.float32)
+        return Voiceprint(embeddings, lengths, np.full(len(BANDS), speech.is_muffled, np.float32))
 
     def vector(self, pieces: Iterable[Voiceprint], band: str) -> np.ndarray:
         """A recording's embedding in one of `VECTOR_BANDS`, of unit length."""
@@ -143,24 +149,25 @@ class EmbeddingModel(SpeakerModel[Voiceprint]):
 
     def enrol(self, speakers: Iterable[tuple[str, Iterable[Voiceprint]]]) -> Enrolment:
         voices = {speaker: Voiceprint.pooled(pieces) for speaker, pieces in each_speakers_pieces(speakers)}
-        embeddings, seconds = map(np.array, zip(*voices.values(), strict=True))
-        return Enrolment(self.fingerprint, list(voices), [embeddings], [seconds])
+        embeddings, *measures = map(np.array, zip(*voices.values(), strict=True))
+        return Enrolment(self.fingerprint, list(voices), [embeddings], [np.stack(measures, axis=1)])
 
     def comparer(self, number: int, voices: Voiceprint) -> Callable[[Voiceprint], np.ndarray]:
-        """Return the function that gives one voice's similarities to these N in a band: cosines, less commonness."""
+        """Return the function that gives one voice's similarities to these N in a band."""
         band = self.bands[number]
         others = voices.embeddings[:, number, : band.size]
         commonness = np.array([band.commonness(embedding) for embedding in others])
 
         def compare(voice: Voiceprint) -> np.ndarray:
             embedding = voice.embeddings[number, : band.size]
-            return np.vecdot(others, embedding) - (commonness + band.commonness(embedding)) / 2
+            distortion = _MUFFLED_LIKENESS * voices.muffled[:, number] * voice.muffled[number]
+            return np.vecdot(others, embedding) - distortion - (commonness + band.commonness(embedding)) / 2
 
         return compare
 
     def verifier(self, enrolment: Enrolment) -> Callable[[Iterable[Voiceprint]], np.ndarray]:
         self.check(enrolment.fingerprint)
-        voices = Voiceprint(enrolment.models[0], enrolment.references[0])
+        voices = Voiceprint(enrolment.models[0], *enrolment.references[0].swapaxes(0, 1))
         comparers = [self.comparer(number, voices) for number in (NARROW, WIDE)]
 
         def verify(pieces: Iterable[Voiceprint]) -> np.ndarray:

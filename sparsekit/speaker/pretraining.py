@@ -56,7 +56,7 @@ class Voice(NamedTuple):
 def speaker_augmenter(
     talkers: Sequence[np.ndarray] = (), noises: Sequence[np.ndarray] = (), rooms: Sequence[np.ndarray] = ()
 ) -> Augmenter:
-    """More rooms and milder noise than the default. It cuts no band, as the narrow embedding ignores the rest."""
+    """More rooms and milder noise than the default. It adds faults of equipment, which strangers may share."""
     return Augmenter(
         SAMPLE_RATE,
         talkers,
@@ -71,6 +71,7 @@ def speaker_augmenter(
         babble_snr=(10, 20),
         noise_snr=(10, 35),
         direct_db=(-8, 12),
+        fault_chance=0.35,
     )
 
 
@@ -87,6 +88,8 @@ def _stretches(
         with suppress(Unusable):
             speech = find_speech(augmenter.apply(clip, rng) if copy else clip)
             cepstra.append({name: front_end.compute(speech, speech.frames) for name, front_end in FRONT_ENDS.items()})
+            if not speech.is_wide:
+                del cepstra[-1]["wide"]
             is_clean.append(not copy)
     return cepstra, is_clean
 
@@ -134,12 +137,19 @@ def _cohort(voices: Sequence[Voice]) -> list[int]:
 
 
 def _fit_band(streams: Sequence[Stream], voices: Sequence[Voice], cohort: Sequence[int], seed: int) -> Arrays:
-    owners = np.repeat(np.arange(len(voices)), [len(voice.cepstra) for voice in voices])
-    is_clean = np.array([flag for voice in voices for flag in voice.is_clean])
-    members = is_clean & np.isin(owners, cohort)
+    rows = [
+        (number, is_clean, cepstra)
+        for number, voice in enumerate(voices)
+        for is_clean, cepstra in zip(voice.is_clean, voice.cepstra, strict=True)
+        if streams[0].front_end in cepstra
+    ]
+    owners = np.array([number for number, _, _ in rows])
+    members = np.array([is_clean for _, is_clean, _ in rows], bool) & np.isin(owners, cohort)
+    if not members.any():
+        raise SparsekitError("no voice reaches beyond the telephone band; add speech sampled at 16 kHz or more")
     groups, parts = {}, []
     for number, stream in enumerate(streams):
-        stretches = [cepstra[stream.front_end] for voice in voices for cepstra in voice.cepstra]
+        stretches = [cepstra[stream.front_end] for _, _, cepstra in rows]
         arrays = stream.fit(stretches, seed)
         vectors = Describer(arrays).describe(stretches)
         centre, nuisance = (
@@ -149,7 +159,7 @@ def _fit_band(streams: Sequence[Stream], voices: Sequence[Voice], cohort: Sequen
         groups[f"stream{number}"] = arrays | nest({"nuisance": to_bytes(nuisance)}) | {"centre": centre}
         parts.append(stream.share**0.5 * directions(vectors[members], centre, nuisance))
     embeddings = np.hstack(parts)
-    means = np.array([embeddings[owners[members] == voice].mean(axis=0) for voice in cohort])
+    means = np.array([embeddings[owners[members] == voice].mean(axis=0) for voice in np.unique(owners[members])])
     return nest(groups | {"cohort": to_bytes(unit_rows(means))})
 
 
@@ -166,7 +176,7 @@ def calibrate(
         if len(np.unique(is_target[usable])) < 2:
             raise SparsekitError(f"too few speakers have {name}band speech; give 20 or more, with 10 utterances each")
         columns = similarities[usable, number], enrolled[usable, number], tested[usable, number], is_target[usable]
-        unfamiliar, familiar = fit_calibration(*columns, SHARED_LIKENESS), fit_calibration(*columns)
+        unfamiliar, familiar = fit_calibration(*columns, SHARED_LIKENESS[name]), fit_calibration(*columns)
         bands.append({"calibration": unfamiliar, "familiar_calibration": familiar})
     log.info("Calibrated on %d target and %d nontarget trials", is_target.sum(), np.sum(~is_target))
     return model.changed(bands)

@@ -20,7 +20,9 @@ MIN_SPEECH_SECONDS = 0.35
 _ABOVE_NOISE, _BELOW_PEAK = 10**0.5, 10**-3.2  # a speech frame is 5 dB over the pauses, and within 32 dB of the peaks
 _MIN_VOICING = 0.68  # rain, wind and bursts of white noise give 0.5 to 0.6, and speech 1 to 3
 # A wideband recording has speech below and above the telephone band, at no less than this many dB over that in it.
-_OUTER_BANDS_DB = {(90.0, 240.0): -36.0, (5300.0, 6800.0): -26.0}
+_OUTER_BANDS_DB = {(90.0, 240.0): -36.0, (4300.0, 5500.0): -28.0, (5500.0, 6700.0): -28.0, (6800.0, 7300.0): -34.0}
+_UPPER_TELEPHONE_DB = {(2400.0, 3400.0): -35.0}
+_MAX_MIRRORING = 0.8
 _TAPERS = {size: np.hanning(size + 2)[1:-1].astype(np.float32) for size in (SHORT_WINDOW, LONG_WINDOW)}
 
 
@@ -31,13 +33,15 @@ class Unusable(SparsekitError):
 class Speech(NamedTuple):
     """A recording's power spectra, `short` (frames, 257) from 32 ms and `long` (frames, 128) from 64 ms.
 
-    `frames` lists those that hold speech. `is_wide` says whether it reaches well beyond the telephone band.
+    `frames` lists those that hold speech. `is_wide` says whether it reaches well beyond the telephone band, and
+    `is_muffled` whether it stops at about 2 kHz.
     """
 
     short: np.ndarray
     long: np.ndarray
     frames: np.ndarray
     is_wide: bool
+    is_muffled: bool
 
 
 def find_speech(samples: np.ndarray) -> Speech:
@@ -49,8 +53,12 @@ def find_speech(samples: np.ndarray) -> Speech:
     if _voicing(long[frames]) < _MIN_VOICING:
         raise Unusable("has sound but no voiced speech; record again, with less noise")
     inner = _speech_power(short, frames, TELEPHONE_HERTZ)
-    is_wide = all(_speech_power(short, frames, band) > inner * 10 ** (db / 10) for band, db in _OUTER_BANDS_DB.items())
-    return Speech(short, long, frames, is_wide)
+
+    def fills(bands: dict[tuple[float, float], float], mirror_hertz: float) -> bool:
+        is_filled = all(_speech_power(short, frames, band) > inner * 10 ** (db / 10) for band, db in bands.items())
+        return is_filled and _mirroring(short[frames], mirror_hertz) < _MAX_MIRRORING
+
+    return Speech(short, long, frames, fills(_OUTER_BANDS_DB, 4000), not fills(_UPPER_TELEPHONE_DB, 2000))
 
 
 def bins_between(hertz: np.ndarray, low: float, high: float) -> slice:
@@ -108,3 +116,13 @@ def _speech_power(short: np.ndarray, frames: np.ndarray, band: tuple[float, floa
     power = short[:, bins_between(SHORT_HERTZ, *band)].mean(axis=1)
     sounding = np.sort(power[power > 1e-9 * power.max()])
     return power[frames].mean() - 1.5 * sounding[len(sounding) // 10] if len(sounding) else 0.0
+
+
+def _mirroring(short: np.ndarray, hertz: float) -> float:
+    """The correlation of the spectra with their mirror images about a frequency. Crude upsampling makes it near 1."""
+    middle = int(np.searchsorted(SHORT_HERTZ, hertz))
+    offsets = np.arange(middle // 8, middle * 3 // 4)
+    sides = np.log(short[:, [middle - offsets, middle + offsets]] + np.float32(1e-20))
+    sides -= sides.mean(axis=0)
+    sides -= sides.mean(axis=2, keepdims=True)
+    return np.sum(sides[:, 0] * sides[:, 1]) / np.sqrt(np.square(sides).sum(axis=(0, 2)).prod() + 1e-20)

@@ -30,9 +30,9 @@ Background = Callable[[Callable[[np.ndarray], Any], int | None], Iterable[tuple[
 
 _ADAPTATION_PIECES = 700
 _DEGRADED_COPIES = 2
-_PRIOR_SPEAKERS = 20  # the pretrained model counts for this many background speakers
+_PRIOR_SPEAKERS = 10  # the pretrained model counts for this many background speakers
 _FAMILIARITY = 0.7  # the most that adaptation makes new speakers as familiar as the pretrained cohort is
-_WCCN_RIDGE, _WCCN_RANK = 3.0, 100
+_WCCN_RIDGE, _WCCN_RANK = 2.0, 100
 
 
 def train_mixtures(
