@@ -10,8 +10,10 @@ from sparsekit.encoder.inputs import RATE, STEP_SAMPLES
 from sparsekit.encoder.model import EMBEDDING_PEAK, Encoder
 from sparsekit.encoder.projection import fit_projection
 from sparsekit.encoder.shards import Clip
+from sparsekit.encoder.speech import speech_chances
 from sparsekit.features.augment import Augmenter
 from sparsekit.features.noise import excerpt
+from sparsekit.io.models import Arrays
 
 DEFAULT_DIM = 20
 _EMBEDDING_DIM = 128
@@ -24,23 +26,21 @@ _LOUD_DB, _QUIET_DB = -28, -42  # from a clean clip's peak: speech, and surely n
 
 def with_heads(encoder: Encoder, clips: Sequence[Clip], noises: Sequence[np.ndarray], dim: int) -> Encoder:
     """Add the projection for Kaldi, the embedding and background for finding words, and the speech classifier."""
-    axes = _teacher_discriminants(encoder, _first(clips, _SAMPLE_STEPS), max(dim, _EMBEDDING_DIM)).arrays
-    encoder = encoder.with_arrays(
-        projection=axes["projection"][:, :dim],
-        offset=axes["offset"][:dim],
-        embedding=axes["projection"][:, :_EMBEDDING_DIM],
-        embedding_offset=axes["offset"][:_EMBEDDING_DIM],
-    )
+    sample = _first(clips, _SAMPLE_STEPS)
+    axes = _teacher_discriminants(encoder, sample, _EMBEDDING_DIM, joins_pauses=False)
+    encoder = encoder.with_arrays(embedding=axes["projection"], embedding_offset=axes["offset"])
     others = clips[::-1]
     steps = np.concatenate([encoder.embed(_codes(encoder, clip.samples)) for clip in _first(others, _BACKGROUND_STEPS)])
     pairs = steps[: min(len(steps), _BACKGROUND_STEPS) // 2 * 2].reshape(-1, 2, steps.shape[1]).mean(axis=1)
     codes, is_speech = map(np.concatenate, zip(*_speech_examples(encoder, clips[:_SPEECH_CLIPS], noises), strict=True))
     classifier = LogisticRegression(C=0.1, max_iter=200).fit(codes, is_speech)
-    return encoder.with_arrays(
+    encoder = encoder.with_arrays(
         background=np.rint(pairs * EMBEDDING_PEAK).astype(np.int8),
         speech_weights=classifier.coef_[0],
         speech_bias=classifier.intercept_,
     )
+    axes = _teacher_discriminants(encoder, sample, dim, joins_pauses=True)
+    return encoder.with_arrays(projection=axes["projection"], offset=axes["offset"])
 
 
 def _first(clips: Sequence[Clip], steps: int) -> Sequence[Clip]:
@@ -51,18 +51,20 @@ def _codes(encoder: Encoder, samples: np.ndarray) -> np.ndarray:
     return np.concatenate(list(encoder.codes([samples.astype(np.float32)], RATE)))
 
 
-def _teacher_discriminants(encoder: Encoder, clips: Sequence[Clip], dim: int) -> Encoder:
-    """Fit the projection to k-means classes of the teacher's targets, which stand in for phone states."""
-    targets = np.concatenate([clip.targets for clip in clips])
-    sample = targets[:: -(-len(targets) // _CLUSTERED_STEPS)].astype(np.float32)
+def _teacher_discriminants(encoder: Encoder, clips: Sequence[Clip], dim: int, *, joins_pauses: bool) -> Arrays:
+    """Fit a projection to k-means classes of the teacher's targets, which stand in for phone states.
+
+    With `joins_pauses`, all that is not speech is one class. Kaldi would otherwise hear words in the kinds of silence.
+    """
+    by_clip = [_codes(encoder, clip.samples) for clip in clips]
+    targets = np.concatenate([clip.targets[: len(own)] for clip, own in zip(clips, by_clip, strict=True)], dtype="f")
+    codes = np.concatenate(by_clip)
+    is_clustered = speech_chances(encoder, codes) > 0.5 if joins_pauses else np.ones(len(codes), bool)
+    sample = targets[is_clustered if is_clustered.sum() > _TEACHER_CLASSES else slice(None)]
+    sample = sample[:: -(-len(sample) // _CLUSTERED_STEPS)]
     classes = KMeans(min(_TEACHER_CLASSES, len(sample) // 2), max_iter=20, random_state=0).fit(sample)
-
-    def frames() -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        for clip in clips:
-            codes = _codes(encoder, clip.samples)
-            yield codes, classes.predict(clip.targets[: len(codes)].astype(np.float32))
-
-    return fit_projection(encoder, frames(), dim)
+    labels = np.where(is_clustered, classes.predict(targets), -1) if is_clustered.any() else classes.predict(targets)
+    return fit_projection(encoder, [(codes, labels)], dim).arrays
 
 
 def _speech_examples(
