@@ -10,6 +10,7 @@ _ESTIMATORS = {
     "LeftToRightHMM": "sparsekit.hmm.estimator",
     "PooledCodes": "sparsekit.units.estimators",
     "SparseFrameFeatures": "sparsekit.units.frame_estimator",
+    "SpeakerRecogniser": "sparsekit.speaker.recogniser",
     "UnitClassifier": "sparsekit.units.estimators",
 }
 __all__ = list(_ESTIMATORS)

@@ -1,6 +1,6 @@
 """Read a corpus, its layout recognised, into a data directory with one entry an utterance.
 
-Takes a named corpus (such as TIMIT, Common Voice or AN4), a Kaldi data directory, a folder of class folders, or a CSV
+Takes a named corpus (such as TIMIT, LibriSpeech or AN4), a Kaldi data directory, a folder of class folders, or a CSV
 or TSV with the columns path and label, and perhaps speaker, start, end and fold. It never changes them. Adds utt2dur,
 the files `corpus` and `sample_rate`, and labels.ctm and lexicon.txt where the corpus has them.
 A clip that is empty or damaged is named, and listed in the file `skipped`. Over 5% of damaged ones is an error.
