@@ -3,6 +3,8 @@
 The lines are the systems, the conditions, those that need their own training, those that degrade the tests, the UBMs'
 front ends, and the speakers in a batch of enrolment.
 
+Recipes call this.
+
 e.g.: sparsekit plan-speaker-run --systems=all --conditions="original adaptive4"
 """
 

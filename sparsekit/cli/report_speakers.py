@@ -1,5 +1,7 @@
 """Measure each EXP/SYSTEM/CONDITION/scores on the trials, and write results.tsv and report.html with DET plots.
 
+Recipes call this.
+
 e.g.: sparsekit report-speakers --systems="ubm fused" data/speaker/original/test data/trials exp
 """
 

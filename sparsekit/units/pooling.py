@@ -84,3 +84,8 @@ def unpool(sums: np.ndarray, weights: np.ndarray, bounds: np.ndarray) -> np.ndar
 def unit_vectors(pooled: np.ndarray, log_durations: np.ndarray) -> np.ndarray:
     """A row a unit: its windows side by side, and its log duration."""
     return np.hstack([pooled.reshape(len(pooled), -1), 2 * log_durations])
+
+
+def shrinkage_for(num_units: int) -> float:
+    """The ridge of an LDA on pooled vectors. The more units there are, the less their covariance is shrunk."""
+    return min(max(8000 / num_units, 1), 8)

@@ -12,14 +12,13 @@ from sparsekit.linear.kernel_ridge import fit_kernel_ridge, kernel_ridge_scores
 from sparsekit.linear.lda import lda_statistics, solve_lda
 from sparsekit.sparse.spherical import unit_rows
 from sparsekit.units.data import Units
-from sparsekit.units.pooling import COARSE_GRID, PARTS, WINDOWS
+from sparsekit.units.pooling import COARSE_GRID, PARTS, WINDOWS, shrinkage_for
 from sparsekit.units.streams import Stream, encoder_stream, log_mel_stream
 from sparsekit.units.systems.base import Model, Parts, Picture, System
 
 # Stored models rely on these two, so a change needs a new version of the model format.
 _EDGE_WEIGHT, _DURATION_WEIGHT = 0.6, 0.15
 _BLOCK_UNITS = 4096
-_SHRINKAGE_UNITS, _SHRINKAGE_RANGE = 8000, (1, 8)  # the more units there are, the less their covariance is shrunk
 _SPREAD = 5.0  # of a typical unit's scores over the classes, which makes them about log posteriors
 _MOST_EXEMPLARS = 4096
 _KERNEL_UNITS, _MOST_KERNEL_WEIGHT = 1000, 4.0
@@ -60,7 +59,7 @@ class EncoderPooling(System):
 
     def train_part(self, train: Units, front_ends: Parts, part: int, rng: np.random.Generator) -> Arrays:
         stats = lda_statistics(self._blocks(train))
-        lda = solve_lda([stats], float(np.clip(_SHRINKAGE_UNITS / len(train), *_SHRINKAGE_RANGE)))
+        lda = solve_lda([stats], shrinkage_for(len(train)))
         bias = lda["bias"] + np.log(stats["counts"])
         spread = (stats["sums"] / stats["counts"][:, None] @ lda["weights"] + bias).std(axis=1).mean()
         scale = _SPREAD / max(spread, _SPREAD)

@@ -9,7 +9,7 @@ from sparsekit.io.long_arrays import take_rows
 from sparsekit.io.models import Arrays
 from sparsekit.linear.lda import lda_statistics, solve_lda
 from sparsekit.units.data import Units
-from sparsekit.units.pooling import COARSE_GRID, pool, unit_vectors
+from sparsekit.units.pooling import COARSE_GRID, pool, shrinkage_for, unit_vectors
 from sparsekit.units.streams import Stream
 from sparsekit.units.systems.base import SHARD_SECONDS, Model, Parts, System
 
@@ -19,9 +19,10 @@ _SHRINKAGE = 0.3
 
 @dataclass(frozen=True)
 class PlainPooling(System):
-    """Its "dictionary" is only each value's deviation."""
+    """Its front end is only each value's deviation. With `is_shrunk`, its LDA has the ridge of `encoder`'s."""
 
     stream: Stream
+    is_shrunk: bool = False
 
     @property
     def streams(self) -> list[Stream]:
@@ -57,7 +58,8 @@ class PlainPooling(System):
         return lda_statistics([(self._vectors(units, front_ends(0)), units.labels)])
 
     def combine(self, train: Units, parts: Parts) -> Arrays:
-        return solve_lda(map(parts, range(self.count_parts(train))), _SHRINKAGE)
+        shrinkage = shrinkage_for(len(train)) if self.is_shrunk else _SHRINKAGE
+        return solve_lda(map(parts, range(self.count_parts(train))), shrinkage)
 
     def score(self, model: Model, units: Units) -> np.ndarray:
         lda = model.arrays

@@ -54,6 +54,7 @@ def makers_for(settings: Settings) -> dict[str, Maker]:
         stream = outside_stream(name, shift)
         rows: dict[str, Maker] = {
             name: partial(PlainPooling, stream=stream),
+            f"{name}_shrunk": partial(PlainPooling, stream=stream, is_shrunk=True),
             f"{name}_hmm": partial(Baseline, stream=stream),
             f"{name}_fused": Fusion({name: 0.1, BEST: 1.0}),
         }
