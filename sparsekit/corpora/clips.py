@@ -150,7 +150,5 @@ def _segment(recording: str, row: dict[str, str], place: str) -> Segment:
         return Segment(recording)
     if not (start and (end or duration)):
         raise SparsekitError(f"{place}: has a start or an end alone; give both in seconds, or neither")
-    if end:
-        return parse_segment(f"{recording} {start} {end}", place)
-    first, length = (parse_number(word, place) for word in (start, duration))
-    return parse_segment(f"{recording} {first} {first + length}", place)
+    first, last = (parse_number(word, place) for word in (start, end or duration))
+    return parse_segment(f"{recording} {first} {last if end else first + last}", place)
