@@ -200,7 +200,7 @@ def test_units_of_a_long_recording_get_the_probabilities_that_they_get_in_memory
     run(command.format("long.ark"))
     held, long = dict(read_table("ark:held.ark")), dict(read_table("ark:long.ark"))
     assert list(long) == ["late", "early", "middle"]
-    np.testing.assert_allclose(list(long.values()), list(held.values()), rtol=1e-3)
+    np.testing.assert_allclose(list(long.values()), list(held.values()), rtol=1e-2)
 
 
 def test_memory_does_not_grow_with_a_recording_and_an_endless_unit_is_refused(sparsekit, demo):

@@ -5,6 +5,7 @@ BLAS's own threads spin while they wait for each other. On a busy machine that c
 
 import functools
 import os
+import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -13,16 +14,16 @@ from typing import Any
 from threadpoolctl import ThreadpoolController
 
 
-@functools.cache
-def _libraries() -> ThreadpoolController:
-    """Finding them takes longer than scoring an utterance, so it is done once."""
+@functools.lru_cache(1)
+def _libraries(num_modules: int) -> ThreadpoolController:
+    """Finding them takes longer than scoring an utterance, so it is done again only after an import."""
     return ThreadpoolController()
 
 
 @contextmanager
 def one_thread() -> Iterator[None]:
     """A context, or a decorator for an estimator's methods, in which BLAS and OpenMP have one thread."""
-    with _libraries().limit(limits=1):
+    with _libraries(len(sys.modules)).limit(limits=1):
         yield
 
 
