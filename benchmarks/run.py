@@ -56,7 +56,7 @@ def _growth_cells(growth: Growth) -> list[str]:
 
 
 def measure(args: argparse.Namespace) -> None:
-    peak, threads, shown = product_rate(), args.threads[0], ""
+    peak, threads, shown = product_rate(), args.in_child, ""
     print(f"\nThreads: {threads}. A float32 product runs at {peak / 1e9:.0f} GFLOP/s.")
     for name in args.modules:
         heading = _GROWTH_HEADING if name in GROWTH_MODULES else _PEER_HEADING
@@ -79,7 +79,7 @@ def main() -> None:
     parser.add_argument("--sizes", nargs="+", default=SIZES, choices=SIZES, help=f"for {GROWTH_MODULES}")
     parser.add_argument("--only", default="", help="a pattern for their jobs; earlier jobs' outputs need --keep")
     parser.add_argument("--keep", type=Path, help="a folder to work in and keep, to profile a job or time it again")
-    parser.add_argument("--in-child", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--in-child", type=int, help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.in_child:
         measure(args)
@@ -92,7 +92,7 @@ def main() -> None:
         args.keep.mkdir(parents=True, exist_ok=True)
     environment = {name: value for name, value in os.environ.items() if name not in _SLOWING_VARIABLES}
     for threads in args.threads:  # BLAS reads its settings when it loads, so each count needs a process
-        command = [sys.executable, *sys.argv, "--in-child", f"--threads={threads}"]
+        command = [sys.executable, sys.argv[0], f"--in-child={threads}", *sys.argv[1:]]
         subprocess.run(command, env=environment | dict.fromkeys(_THREAD_VARIABLES, str(threads)), check=True)
 
 
