@@ -11,6 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+lazy import soundfile
+
+lazy from sparsekit.io.tables import read_table
+
 EGS = Path(__file__).resolve().parent.parent / "egs"
 REPEATS = 3
 REPEAT_UNDER_SECONDS = 6.0
@@ -114,8 +118,6 @@ class Bench:
 
 def write_distinct_copy(source: Path | str, target: Path, number: int) -> None:
     """Copy a recording with `number` in its first sample, since recipes refuse the same audio under two speakers."""
-    import soundfile
-
     samples, rate = soundfile.read(source, dtype="int16")
     samples[0] = number
     soundfile.write(target, samples, rate, format="WAV")
@@ -123,8 +125,6 @@ def write_distinct_copy(source: Path | str, target: Path, number: int) -> None:
 
 def compare_archives(ours: Path, theirs: Path, tolerance: float, entries: int = 1100) -> str:
     """Check the first entries of two archives, and say how close they are."""
-    from sparsekit.io.tables import read_table
-
     pairs = itertools.islice(zip(read_table(f"ark:{ours}"), read_table(f"ark:{theirs}"), strict=True), entries)
     largest = max(float(abs(first - second).max()) for (_, first), (_, second) in pairs)
     if not largest <= tolerance:

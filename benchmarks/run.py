@@ -15,6 +15,7 @@ import tempfile
 from pathlib import Path
 
 from harness import AN4, SIZES, TENFOLD, Bench, Growth, Row, Timing, time_call
+lazy import numpy as np
 
 PEER_MODULES = ("features", "archives", "gmm", "pursuit", "hmm", "codec", "labelling", "encoder")
 GROWTH_MODULES = ("binaries", "stages", "estimators")
@@ -29,8 +30,6 @@ _SLOWING_VARIABLES = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 
 def product_rate() -> float:
     """This machine's float32 matrix product, in operations a second."""
-    import numpy as np
-
     matrix = np.ones((3000, 3000), np.float32)
     return 2 * 3000**3 / time_call(lambda: matrix @ matrix).seconds
 

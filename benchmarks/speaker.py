@@ -16,6 +16,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+lazy from resemblyzer import VoiceEncoder, preprocess_wav
 
 from sparsekit.corpora.layouts import measure_audio, read_corpus
 from sparsekit.data.datadir import DataDir
@@ -68,8 +69,6 @@ def ours(enrolment: Clips, model: str = "default", rate: int = RATE) -> Callable
 
 
 def resemblyzer(enrolment: Clips) -> Callable[[Clips], np.ndarray]:
-    from resemblyzer import VoiceEncoder, preprocess_wav
-
     encoder = VoiceEncoder("cpu", verbose=False)
     models = np.array([encoder.embed_speaker(list(map(preprocess_wav, own))) for own in by_speaker(enrolment).values()])
     return lambda clips: (

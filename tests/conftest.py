@@ -1,37 +1,30 @@
-import csv
 import os
 import shutil
-import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parent.parent
+from sparsekit.cli._main import main
+from tests.helpers import ROOT, run_command
+
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # tests run side by side
 
 
-def run_command(*words, ok=True, **options):
-    """Run a program and check its status. A failure must be a message, never a traceback."""
-    result = subprocess.run([str(word) for word in words], capture_output=True, **{"text": True} | options)
-    assert (result.returncode == 0) == ok, f"status {result.returncode}: {result.stderr}"
-    assert "Traceback" not in str(result.stderr), result.stderr
-    return result
+@pytest.fixture
+def run(tmp_path, monkeypatch, capfd):
+    """Run a binary in this process, which saves its start, and give what it printed. One string is split at spaces."""
+    monkeypatch.chdir(tmp_path)
 
+    def run(*words, ok=True):
+        capfd.readouterr()
+        status = main(words[0].split() if len(words) == 1 else [str(word) for word in words])
+        printed = capfd.readouterr()
+        assert (status == 0) == ok, printed.err
+        return printed
 
-def wait_until(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
-
-
-def read_results(work):
-    """A recipe's results.tsv, by (system, condition, metric)."""
-    with open(work / "exp" / "results.tsv", encoding="utf-8") as file:
-        return {(row["system"], row["condition"], row["metric"]): row for row in csv.DictReader(file, delimiter="\t")}
+    return run
 
 
 @pytest.fixture

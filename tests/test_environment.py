@@ -9,8 +9,10 @@ import sys
 
 import numpy as np
 import pytest
-from conftest import ROOT, run_command
 from threadpoolctl import threadpool_info, threadpool_limits
+
+import sparsekit
+from tests.helpers import ROOT, run_command
 
 
 @pytest.fixture
@@ -77,8 +79,6 @@ print({each["num_threads"] for each in threadpoolctl.threadpool_info()} - {1}, o
     ],
 )
 def test_an_estimator_fits_on_one_thread_and_gives_the_others_back(monkeypatch, name, step):
-    import sparsekit
-
     def counts():
         return {each["num_threads"] for each in threadpool_info()}
 

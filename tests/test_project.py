@@ -6,9 +6,9 @@ import re
 import sys
 
 import pytest
-from conftest import ROOT, read_results, run_command
 
 from sparsekit.cli._main import binaries, main
+from tests.helpers import ROOT, read_results, run_command
 
 # From the bottom up. A package imports only earlier ones, so there can be no cycle.
 LAYERS = ["errors", "choices", "io", "report", "linear", "sparse", "gmm", "features", "hmm", "codec", "encoder"]

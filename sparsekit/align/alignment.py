@@ -38,7 +38,7 @@ class Transcribed(NamedTuple):
     read: Callable[[list[str]], Iterable[tuple[str, np.ndarray]]]
 
     @classmethod
-    def of_data(cls, data: DataDir, rate: int) -> "Transcribed":
+    def of_data(cls, data: DataDir, rate: int) -> Transcribed:
         def read(keys: list[str]) -> Iterator[tuple[str, np.ndarray]]:
             return ((key, join_blocks(blocks)) for key, blocks in read_utterances(data.subset(keys), rate))
 

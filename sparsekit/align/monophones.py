@@ -35,7 +35,7 @@ class Monophones:
             states = StateMixtures(*(arrays[name] for name in _ARRAYS))
             shape = (STATES_PER_PHONE * len(phones), states.weights.shape[1], _FRAME_VALUES)
             is_whole = states.weights.shape == shape[:2] and states.means.shape == states.variances.shape == shape
-        except (LookupError, TypeError, ValueError):
+        except LookupError, TypeError, ValueError:
             is_whole = False
         if not (is_whole and MIN_RATE <= rate <= MAX_RATE):
             raise SparsekitError(f"{path}: its settings and arrays do not fit together; train it again")

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from sparsekit.errors import SparsekitError
 from sparsekit.io.compressed_audio import ADAPTIVE_METHOD, CompressedAudio
 from sparsekit.io.wave_header import wave_header
+lazy from sparsekit.codec.bitstream import decode_pcm16
 
 _ARGUMENTS = re.compile(r"(?:--checksum=([0-9a-f]{8})\0)?(/[^|\0]+):([0-9]{1,18})\0-")
 
@@ -22,12 +23,10 @@ def try_decoding(argv: Sequence[str]) -> bool:
         with open(match[2], "rb") as archive:
             archive.seek(int(match[3]))
             stored = CompressedAudio.read(archive, match[1] or "")
-    except (OSError, SparsekitError):
+    except OSError, SparsekitError:
         return False
     if stored.method != ADAPTIVE_METHOD:
         return False
-    from sparsekit.codec.bitstream import decode_pcm16
-
     output = sys.stdout.buffer
     output.write(wave_header(stored.length, stored.rate, stored.channels))
     for length, channels in stored.chunks():

@@ -7,9 +7,14 @@ import signal
 import sys
 from collections.abc import Sequence
 from types import FrameType
+lazy import difflib
+lazy import logging
 
 from sparsekit import __version__
 from sparsekit.errors import SparsekitError
+lazy from sparsekit.cli._decode_pipe import try_decoding
+lazy from sparsekit.cli._options import Parser
+lazy from sparsekit.io.guard import Guard, guarded_by
 
 _FOLDER = os.path.dirname(__file__)
 _OPEN_FILES = 10_240  # the most that macOS grants
@@ -44,20 +49,10 @@ def _overview() -> str:
 
 
 def _run(name: str, argv: Sequence[str]) -> int:
-    if name == "decompress-audio":
-        from sparsekit.cli._decode_pipe import try_decoding
-
-        if try_decoding(argv):
-            return 0
-
-    import logging
-
-    from sparsekit.cli._options import Parser
-    from sparsekit.io.guard import Guard, guarded_by
+    if name == "decompress-audio" and try_decoding(argv):
+        return 0
 
     if name not in binaries():
-        import difflib
-
         nearest = "".join(f"did you mean {match}? " for match in difflib.get_close_matches(name, binaries(), 1))
         raise SparsekitError(f"no such binary; {nearest}'sparsekit --help' lists them")
     module = importlib.import_module(f"sparsekit.cli.{name.replace('-', '_')}")
@@ -85,7 +80,7 @@ def _allow_open_files() -> None:
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def _tame_threads() -> None:

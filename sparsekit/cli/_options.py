@@ -6,12 +6,11 @@ import inspect
 import math
 import re
 from collections.abc import Sequence
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 from sparsekit.errors import SparsekitError, located
 from sparsekit.io.text import read_lines
 
-T = TypeVar("T")
 Args = argparse.Namespace
 
 
@@ -138,7 +137,7 @@ class Parser(argparse.ArgumentParser):
         return options
 
 
-def settings_from(args: Args, settings: type[T], **overrides: Any) -> T:
+def settings_from[T](args: Args, settings: type[T], **overrides: Any) -> T:
     """Build a dataclass from the options that `Parser.options_of` added."""
     names = {field.name for field in dataclasses.fields(settings)}  # type: ignore[arg-type]
     return settings(**{name: value for name, value in vars(args).items() if name in names} | overrides)

@@ -3,7 +3,8 @@
 import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
+
+lazy from tqdm import tqdm
 
 from sparsekit.errors import SparsekitError, located
 from sparsekit.io.long_arrays import Rows
@@ -12,7 +13,6 @@ from sparsekit.io.tables import read_table
 from sparsekit.io.writer import TableWriter
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
 
 MAX_SKIPPED_SHARE = 0.05
 
@@ -43,12 +43,10 @@ class Tally:
         log.info("Wrote %d entries, skipped %d", self.written, self.skipped)
 
 
-def progress(items: Iterable[T], total: int | None = None, unit: str = "utt") -> Iterator[T]:
+def progress[T](items: Iterable[T], total: int | None = None, unit: str = "utt") -> Iterator[T]:
     """Show a progress bar, on a terminal only."""
     if not sys.stderr.isatty():
         return iter(items)
-    from tqdm import tqdm
-
     return iter(tqdm(items, total=total, unit=unit, delay=1, leave=False))
 
 

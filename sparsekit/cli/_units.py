@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from sparsekit.cli._options import Args, Parser, settings_from
 from sparsekit.corpora.layouts import measure_audio, read_corpus
@@ -27,7 +27,6 @@ from sparsekit.units.training import PartsFolder, Trainer, draw_shots
 from sparsekit.units.trimming import trim_units
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
 
 _RESERVED_NAMES = ("all", "align", "log", "stages", "unit_feats", "unit_parts")  # folders under exp/
 
@@ -37,7 +36,7 @@ def add_job_arguments(parser: Parser) -> None:
     parser.option("--num-jobs", 1, "How many jobs share the work", minimum=1)
 
 
-def share_of(tasks: Iterable[T], args: Args) -> Iterator[T]:
+def share_of[T](tasks: Iterable[T], args: Args) -> Iterator[T]:
     """One of every `--num-jobs`. The turn moves on each round, so that no job always gets the heavy task."""
     if args.job > args.num_jobs:
         raise SparsekitError(f"--job={args.job} is past --num-jobs={args.num_jobs}")

@@ -8,18 +8,15 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from typing import TypeVar
 
 from sparsekit.codec.stream import ChunkJob
 from sparsekit.errors import SparsekitError
 from sparsekit.io.compressed_audio import Chunk
 
-T = TypeVar("T")
-
 _QUEUED_PER_PROCESS = 8  # enough to keep it busy behind one long chunk, and a bound on memory
 
 
-def run_jobs(jobs: Iterable[tuple[T, ChunkJob | None]], processes: int) -> Iterator[tuple[T, Chunk | None]]:
+def run_jobs[T](jobs: Iterable[tuple[T, ChunkJob | None]], processes: int) -> Iterator[tuple[T, Chunk | None]]:
     """Yield each job's tag with its chunk, in order. A job that is None gives None."""
     if processes == 1:
         yield from ((tag, job and job.run()) for tag, job in jobs)

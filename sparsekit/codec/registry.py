@@ -4,13 +4,12 @@ import functools
 import importlib
 import math
 import re
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
+
+lazy import numpy as np
 
 from sparsekit.errors import SparsekitError
 from sparsekit.io.compressed_audio import ADAPTIVE_METHOD
-
-if TYPE_CHECKING:
-    import numpy as np
 
 DEFAULT_CODEC = "adaptive"
 DEFAULT_RATIO = 4.0
@@ -20,9 +19,9 @@ ANY_RATIO = ("adaptive", "opus")
 class Coder(Protocol):
     """Codes a chunk of one channel. A `budget` in bytes binds only codecs that take a ratio."""
 
-    def encode(self, samples: "np.ndarray", rate: int, budget: int | None) -> bytes: ...
+    def encode(self, samples: np.ndarray, rate: int, budget: int | None) -> bytes: ...
 
-    def decode(self, data: bytes, length: int, rate: int) -> "np.ndarray": ...
+    def decode(self, data: bytes, length: int, rate: int) -> np.ndarray: ...
 
 
 class Codec(NamedTuple):

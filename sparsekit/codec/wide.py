@@ -39,7 +39,7 @@ class WideCodec:
             try:
                 rest = np.frombuffer(zlib.decompressobj().decompress(deflated, values.nbytes), np.uint8)
                 _bytes_of(values)[_by_size(integers)] ^= rest.reshape(values.itemsize, length).T
-            except (zlib.error, ValueError):
+            except zlib.error, ValueError:
                 raise SparsekitError(f"a chunk does not hold the low bits of {length} samples") from None
         if not np.isfinite(values).all():
             raise SparsekitError("a chunk holds NaN or infinite samples")

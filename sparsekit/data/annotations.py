@@ -94,7 +94,7 @@ def _membership(places: list[Place], *, by_time: bool) -> Callable[[bytes], bool
         try:
             middle = float(fields[2]) + float(fields[3]) / 2 if by_time else None
             near = by_second.get(int(middle), []) + by_second.get(None, []) if middle is not None else []
-        except (IndexError, ValueError, OverflowError):  # kept, for the reader of labels to judge
+        except IndexError, ValueError, OverflowError:  # kept, for the reader of labels to judge
             middle = None
         if middle is None:
             return not sides.isdisjoint(wanted)

@@ -140,7 +140,7 @@ class DataDir:
         scripts = (table for name, table in self.tables.items() if name.endswith(".scp"))
         return {file for table in scripts for file in files_named(table.values())}
 
-    def without_features(self) -> "DataDir":
+    def without_features(self) -> DataDir:
         """Without what was computed from the audio."""
         tables = {name: table for name, table in self.tables.items() if name not in _FEATURE_FILES}
         notes = {name: note for name, note in self.notes.items() if name not in _FEATURE_FILES}
@@ -162,7 +162,7 @@ class DataDir:
             "recording": {segments[key].partition(" ")[0] for key in chosen if key in segments},
         }
 
-    def subset(self, utterances: Iterable[str]) -> "DataDir":
+    def subset(self, utterances: Iterable[str]) -> DataDir:
         keys = self.keys_of(utterances)
         tables = {
             name: {key: table[key] for key in sorted(keys[self.key_kind(name)]) if key in table}
@@ -171,7 +171,7 @@ class DataDir:
         tables = {name: table for name, table in tables.items() if table or name in KALDI_TABLES}
         return replace(self, tables=tables, notes=dict(self.notes))
 
-    def split(self, parts: int, *, per_utterance: bool = False, together: int = 1) -> list["DataDir"]:
+    def split(self, parts: int, *, per_utterance: bool = False, together: int = 1) -> list[DataDir]:
         """Cut into `parts` runs of about equal size, keeping speakers whole. With fewer speakers, fewer parts.
 
         Every part but the last holds a multiple of `together` speakers, or of utterances.

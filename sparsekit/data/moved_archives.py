@@ -68,5 +68,5 @@ def _indexed_archive(folder: Path) -> str | None:
     try:
         with open(folder / INDEX, encoding="utf-8", errors="replace") as index:
             return split_offset(split_key(index.readline())[1])[0]
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None

@@ -18,6 +18,7 @@ from sparsekit.io.labels import channel_number
 from sparsekit.io.long_arrays import MOST_HELD_VALUES, Rows, lazily
 from sparsekit.io.spool import gather
 from sparsekit.io.tables import read_table
+lazy from sparsekit.codec.stream import DecodedAudio
 
 log = logging.getLogger(__name__)
 
@@ -30,8 +31,6 @@ def open_recording(rxfilename: str) -> Audio:
     """Open a `wav.scp` value, or a `.drt` file. Our own decode pipe is run in this process, to save its start-up."""
     if not is_compressed(rxfilename):
         return open_audio(rxfilename)
-    from sparsekit.codec.stream import DecodedAudio
-
     audio = DecodedAudio(read_stored(rxfilename))
     audio.name = pipe.place if (pipe := parse_pipe(rxfilename)) else rxfilename
     return audio

@@ -61,7 +61,7 @@ class FrameExtractor:
     def from_parts(cls, settings: dict[str, Any], arrays: Arrays) -> Self:
         try:
             return cls(Mfcc(**settings["front_end"]), Encoder.from_parts(settings["encoder"], arrays))
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             raise SparsekitError("its settings are damaged; train it again") from None
 
 

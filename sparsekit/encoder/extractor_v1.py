@@ -87,7 +87,7 @@ class ExtractorV1:
             window = len(CONTEXT) * NUM_BANDS
             shapes = [(window,), (window, size), (size, num_atoms), (num_atoms,), (num_atoms, dim)]
             is_whole = [array.shape for array in arrays.values()] == shapes and 0 < sparsity < num_atoms
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             is_whole = False
         if not is_whole or not all(np.isfinite(array).all() for array in arrays.values()):
             raise SparsekitError("its settings and arrays do not fit together; train it again")

@@ -19,6 +19,8 @@ from sparsekit.io.long_arrays import Rows
 from sparsekit.io.models import Arrays, read_model, write_model
 from sparsekit.io.streams import PathLike
 from sparsekit.sparse.spherical import unit_rows
+lazy from sparsekit.encoder.integer_product import quantise_weights
+lazy from sparsekit.encoder.numpy_layers import NumpyLayers  # numba takes half a second to load
 
 KIND, VERSION = "sparse-encoder", 1
 DEFAULT = "default"
@@ -44,8 +46,6 @@ class Encoder:
     @classmethod
     def from_weights(cls, architecture: Architecture, weights: Mapping[str, np.ndarray]) -> Self:
         """Round trained weights for storage. The maps from a code are left empty."""
-        from sparsekit.encoder.integer_product import quantise_weights
-
         arrays = Arrays({name: weights[name] for name in architecture.kernel_shapes()})
         for name in architecture.linear_shapes():
             arrays[f"{name}/weight"], arrays[f"{name}/scales"] = quantise_weights(weights[f"{name}/weight"])
@@ -75,8 +75,6 @@ class Encoder:
 
     @functools.cached_property
     def _layers(self) -> Layers:
-        from sparsekit.encoder.numpy_layers import NumpyLayers  # numba takes half a second to load
-
         return NumpyLayers(self.architecture, self.arrays)
 
     def dense(self, blocks: Iterable[np.ndarray], rate: float) -> Iterator[np.ndarray]:
@@ -135,7 +133,7 @@ class Encoder:
         write_model(path, KIND, VERSION, *self.to_parts())
 
     @classmethod
-    def read(cls, path: PathLike) -> "Encoder":
+    def read(cls, path: PathLike) -> Encoder:
         """Read what export-encoder wrote, or for `default` the encoder that ships with sparsekit."""
         if path == DEFAULT:
             return _shipped()

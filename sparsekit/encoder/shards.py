@@ -43,7 +43,7 @@ def read_shards(folder: Path) -> list[Clip]:
     for number in sorted(int(path.name.split(".")[0]) for path in folder.glob(f"[0-9]*.{_PARTS[-1]}.npy")):
         samples, targets, lengths = (np.asarray(np.load(folder / f"{number}.{part}.npy", "r")) for part in _PARTS)
         cuts = np.cumsum(lengths[:-1])
-        clips += map(Clip, np.split(samples, cuts * STEP_SAMPLES), np.split(targets, cuts))
+        clips += map(Clip, np.split(samples, cuts * STEP_SAMPLES), np.split(targets, cuts), strict=True)
     if not clips:
         raise SparsekitError(f"{folder}: holds no shards; make them with compute-teacher-targets")
     return clips

@@ -15,6 +15,7 @@ from sparsekit.errors import SparsekitError
 from sparsekit.features.torch_extra import fastest_placement, import_extra
 from sparsekit.io.models import Arrays, nest, read_model, write_model
 from sparsekit.linear.optimisers import MOMENTUM, SQUARES_MOMENTUM, orthogonalised
+lazy from sparsekit.encoder.torch_layers import TorchLayers
 
 log = logging.getLogger(__name__)
 
@@ -69,8 +70,6 @@ class Trainer:
     """Muon for the matrices and Adam for the rest, on float32 weights with a copy in the fastest precision."""
 
     def __init__(self, architecture: Architecture, schedule: Schedule, batches: BatchMaker, checkpoint: Path) -> None:
-        from sparsekit.encoder.torch_layers import TorchLayers
-
         self._torch = torch = import_extra("torch")
         placement = fastest_placement()
         self._device, self._dtype = placement["device"], getattr(torch, placement["dtype"])

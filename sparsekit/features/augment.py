@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import fft
+lazy import soundfile
+lazy from scipy.signal import butter, sosfilt  # slow to import
 
 from sparsekit.features.noise import add_noise, excerpt
 from sparsekit.features.resample import resample
@@ -119,8 +121,6 @@ def reverberate(samples: np.ndarray, response: np.ndarray) -> np.ndarray:
 
 def telephone_band(samples: np.ndarray, rate: int) -> np.ndarray:
     """Keep 300 to 3,400 Hz, with a Butterworth filter that falls by 36 dB an octave on each side."""
-    from scipy.signal import butter, sosfilt  # slow to import
-
     if not len(samples):
         return samples
     return sosfilt(butter(6, _TELEPHONE_BAND, "bandpass", fs=rate, output="sos"), samples).astype(np.float32)
@@ -162,8 +162,6 @@ def _cut(samples: np.ndarray, rate: int, rng: np.random.Generator) -> np.ndarray
 
 
 def _through_gsm(samples: np.ndarray, rate: int, rng: np.random.Generator) -> np.ndarray:
-    import soundfile
-
     line, scale = io.BytesIO(), 2 * np.abs(samples).max() or 1
     soundfile.write(line, resample(samples, rate, 8000) / scale, 8000, subtype="GSM610", format="WAV")
     line.seek(0)

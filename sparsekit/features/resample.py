@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 import numpy as np
+lazy import soxr
 
 
 def resample_blocks(blocks: Iterable[np.ndarray], source_rate: float, rate: float) -> Iterator[np.ndarray]:
@@ -10,8 +11,6 @@ def resample_blocks(blocks: Iterable[np.ndarray], source_rate: float, rate: floa
     if source_rate == rate:
         yield from blocks
         return
-    import soxr
-
     resampler = soxr.ResampleStream(source_rate, rate, 1)
     for block in blocks:
         yield resampler.resample_chunk(np.ascontiguousarray(block))

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from sparsekit.errors import SparsekitError
-from sparsekit.io.long_arrays import Rows, SameRows, map_rows, row_blocks, take_rows
+from sparsekit.io.long_arrays import Rows, map_rows, row_blocks, take_rows
 
 _BLOCK_FRAMES = 4096
 
 
-def add_deltas(features: SameRows, *, order: int = 2, window: int = 2) -> SameRows:
+def add_deltas[SameRows: Rows](features: SameRows, *, order: int = 2, window: int = 2) -> SameRows:
     """Append time derivatives as Kaldi does: each order from the statics, with the edge frames repeated."""
     if not (0 <= order <= 10 and 1 <= window <= 100):
         raise SparsekitError(f"--delta-order={order} must be 0 to 10 and --delta-window={window} 1 to 100")
@@ -50,7 +50,7 @@ def mean_frame(features: Rows) -> np.ndarray:
     return functools.reduce(np.add, sums) / len(features)
 
 
-def subtract_mean(features: SameRows) -> SameRows:
+def subtract_mean[SameRows: Rows](features: SameRows) -> SameRows:
     if not len(features):
         return features
     mean = mean_frame(features).astype(np.float32)
@@ -70,7 +70,7 @@ def cmvn_stats(features: Rows, weights: np.ndarray | None = None) -> np.ndarray:
     return stats
 
 
-def apply_cmvn(
+def apply_cmvn[SameRows: Rows](
     features: SameRows,
     stats: np.ndarray,
     *,

@@ -145,5 +145,5 @@ def read_selection(stream: BufferedReader) -> np.ndarray:
             return np.array([row.split() for row in stream.readline().split(b";")[:-1]], np.int32)
         (count,) = struct.unpack("<3xi", read_exactly(stream, 7))
         return np.array([read_binary_array(stream)[:] for _ in range(count)], np.int32)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise SparsekitError("is not a Gaussian selection of one width; make it again with gmm-gselect") from None

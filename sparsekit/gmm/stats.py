@@ -19,7 +19,7 @@ class GmmStats:
     sums: np.ndarray
     squares: np.ndarray
 
-    def __add__(self, other: "GmmStats") -> "GmmStats":
+    def __add__(self, other: GmmStats) -> GmmStats:
         return GmmStats(self.counts + other.counts, self.sums + other.sums, self.squares + other.squares)
 
 

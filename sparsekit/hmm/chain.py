@@ -62,7 +62,7 @@ class Chain:
         }
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Chain":
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Chain:
         if arrays["stay"].shape != arrays["weights"].shape[:1]:
             raise SparsekitError("an HMM's transitions and states differ in number; train the model again")
         return cls(arrays["stay"], StateMixtures(arrays["weights"], arrays["means"], arrays["variances"]))
@@ -84,7 +84,7 @@ class Chain:
         evaluation, alpha = self._forward(batch)
         return evaluation, lattice.occupancies(alpha, batch.bounds, *self._transitions)
 
-    def reestimated(self, batches: Sequence[Batch], floor: np.ndarray, *, uniform: bool = False) -> "Chain":
+    def reestimated(self, batches: Sequence[Batch], floor: np.ndarray, *, uniform: bool = False) -> Chain:
         """One iteration of Baum-Welch; or, if `uniform`, an estimate from cutting each sequence into equal parts."""
         accumulator, num_states = StateAccumulator(self.states.pooled), len(self.stay)
         for batch in batches:

@@ -28,7 +28,7 @@ class StateMixtures:
     variances: np.ndarray
 
     @classmethod
-    def flat(cls, num_states: int, mean: np.ndarray, variance: np.ndarray) -> "StateMixtures":
+    def flat(cls, num_states: int, mean: np.ndarray, variance: np.ndarray) -> StateMixtures:
         return cls(np.ones((num_states, 1)), np.tile(mean, (num_states, 1, 1)), np.tile(variance, (num_states, 1, 1)))
 
     @cached_property
@@ -47,14 +47,14 @@ class StateMixtures:
         densities /= totals[:, None]
         return Evaluation(peaks + np.log(totals).astype(np.float64), densities, expanded)
 
-    def reestimated(self, stats: GmmStats, floor: np.ndarray) -> "StateMixtures":
+    def reestimated(self, stats: GmmStats, floor: np.ndarray) -> StateMixtures:
         """The M-step. A Gaussian that saw no frames keeps its mean and variance."""
         pooled = SCALE_FREE(self.pooled, stats, floor=floor)
         weights, shape = pooled.weights.reshape(self.weights.shape), self.means.shape
         weights = weights / weights.sum(axis=1, keepdims=True)
         return StateMixtures(weights, pooled.means.reshape(shape), pooled.variances.reshape(shape))
 
-    def grown(self, num_gaussians: int, rng: np.random.Generator) -> "StateMixtures":
+    def grown(self, num_gaussians: int, rng: np.random.Generator) -> StateMixtures:
         states = zip(self.weights, self.means, self.variances, strict=True)
         grown = [split(DiagGmm(*state), num_gaussians, rng) for state in states]
         return StateMixtures(

@@ -19,6 +19,7 @@ from sparsekit.io.blocks import regroup
 from sparsekit.io.long_arrays import MOST_HELD_VALUES
 from sparsekit.io.streams import is_plain_file, open_file, open_input, read_exactly
 from sparsekit.io.wave_header import MAX_RATE, MIN_RATE, SAMPLE_BYTES, wave_header
+lazy from sparsekit.io.ffmpeg import Decoder
 
 log = logging.getLogger(__name__)
 
@@ -122,8 +123,6 @@ class _Ffmpeg(Audio):
     """The rest. Only decoding tells its length, so a short recording is kept, and a long one decoded again."""
 
     def __init__(self, stream: IO[bytes], name: str, *, to_end: bool = False) -> None:
-        from sparsekit.io.ffmpeg import Decoder
-
         self._decoder = lambda: Decoder(stream, to_end)
         first = self._decoder()
         if first.tracks > 1:
@@ -220,7 +219,7 @@ def _open_decoded(stream: IO[bytes], name: str) -> Audio:
     stream.seek(0)
     try:
         file = soundfile.SoundFile(stream)
-    except (soundfile.SoundFileError, TypeError):
+    except soundfile.SoundFileError, TypeError:
         return _Ffmpeg(stream, name)
     is_streamed = file.frames == _UNKNOWN_LENGTH or (not file.frames and file.format in ("RF64", "CAF"))
     if is_streamed or file.subtype.startswith("MPEG") or not file.seekable():

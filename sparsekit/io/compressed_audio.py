@@ -160,7 +160,7 @@ def declared_checksum(path: str, offset: int) -> str | None:
         with open(path, "rb", buffering=0) as stream:
             stream.seek(offset)
             return _checksum_in(stream.read(HEADER_BYTES))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
 
 

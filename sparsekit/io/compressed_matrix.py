@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 import numpy as np
+lazy from kaldiio.compression_header import GlobalHeader
 
 from sparsekit.errors import SparsekitError
 from sparsekit.io.long_arrays import Rows, lazily, map_rows, row_blocks
@@ -54,8 +55,6 @@ def read_compressed(stream: BinaryIO, tag: bytes) -> Rows:
 
 def write_compressed(stream: BinaryIO, matrix: Rows, method: int) -> None:
     """Write a matrix, from its tag on, by one of Kaldi's methods 1 to 7."""
-    from kaldiio.compression_header import GlobalHeader
-
     if method in _FIXED_RANGES:  # kaldiio would wrap around
         matrix = map_rows(lambda rows: rows.clip(*_FIXED_RANGES[method]), matrix)
     # kaldiio looks only at the extremes and the shape, so it is spared a long matrix.

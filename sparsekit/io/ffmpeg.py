@@ -27,7 +27,7 @@ class Decoder:
         options = {"format_whitelist": _FORMATS} | ({"ignore_length": "1"} if to_end else {})
         try:
             self._container = _open(stream, options)
-        except (av.FFmpegError, OSError):  # a damaged header can make it seek before the file's start
+        except av.FFmpegError, OSError:  # a damaged header can make it seek before the file's start
             raise SparsekitError(
                 "is not WAV, SPHERE, FLAC, MP3, M4A, Ogg or AIFF audio, or its header is damaged or cut short; "
                 "convert it, or copy it again"

@@ -34,7 +34,7 @@ def identity(file: str | Path | int) -> int | None:
     """The same number under any name or link, or None for no file. The time tells a reused inode apart."""
     try:
         status = os.stat(file)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return hash((status.st_dev, status.st_ino, status.st_mtime_ns))
 

@@ -6,7 +6,7 @@ Code that takes `Rows` may use `len`, `shape`, `size` and slices of rows, and th
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TypeVar, cast
+from typing import cast
 
 import numpy as np
 
@@ -45,7 +45,6 @@ class LongArray:
 
 
 Rows = np.ndarray | LongArray
-SameRows = TypeVar("SameRows", bound=Rows)
 
 
 def _block_length(array: Rows) -> int:
@@ -66,7 +65,9 @@ def row_blocks(array: Rows) -> Iterator[np.ndarray]:
     return (array[at : at + step] for at in range(0, len(array), step))
 
 
-def map_rows(function: Callable[..., np.ndarray], first: SameRows, *others: Rows, reach: int = 0) -> SameRows:
+def map_rows[SameRows: Rows](
+    function: Callable[..., np.ndarray], first: SameRows, *others: Rows, reach: int = 0
+) -> SameRows:
     """`function(first, *others)`, where each row of the result depends only on the rows within `reach` of it.
 
     The arrays are cut to the shortest one.

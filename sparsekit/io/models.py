@@ -22,7 +22,7 @@ class Arrays(dict[str, np.ndarray]):
     def __missing__(self, name: str) -> np.ndarray:
         raise SparsekitError(f"the model lacks the array '{name}'; train it again")
 
-    def under(self, prefix: str) -> "Arrays":
+    def under(self, prefix: str) -> Arrays:
         """The arrays named `prefix/...`, without the prefix."""
         start = f"{prefix}/"
         return Arrays({name.removeprefix(start): array for name, array in self.items() if name.startswith(start)})
@@ -82,7 +82,7 @@ def _opened(path: PathLike) -> Iterator[tuple[zipfile.ZipFile, Any]]:
                 if any(member.compress_type != zipfile.ZIP_STORED for member in archive.infolist()):
                     raise SparsekitError("is not a sparsekit model, which is never compressed; check the path")
                 yield archive, json.loads(archive.read(_HEADER))
-        except (SparsekitError, MemoryError):
+        except SparsekitError, MemoryError:
             raise
         except Exception as error:  # zipfile and NumPy raise a dozen types on damaged bytes
             raise SparsekitError(f"is not a sparsekit model, or is damaged ({error}); train it again") from None

@@ -87,7 +87,7 @@ def _lines_to_bracket(stream: BinaryIO, line: bytes) -> Iterator[bytes]:
 def _parse_numbers(words: list[bytes] | list[list[bytes]], dtype: type) -> np.ndarray:
     try:
         return np.array(words, dtype=dtype)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise SparsekitError(
             "is not a Kaldi matrix or vector; if an scp line names an archive, add the entry's offset (file.ark:123)"
         ) from None

@@ -36,6 +36,6 @@ def read_opus(data: bytes, rate: int, length: int) -> np.ndarray:
                 samples = file.read(length, dtype="float32")
                 if len(samples) == length:
                     return samples * FULL_SCALE
-    except (soundfile.SoundFileError, struct.error, TypeError):
+    except soundfile.SoundFileError, struct.error, TypeError:
         pass
     raise SparsekitError(f"a chunk is not {length} samples of Opus")

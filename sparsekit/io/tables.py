@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from io import BufferedReader
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from sparsekit.errors import SparsekitError, located
 from sparsekit.io.objects import read_array
@@ -15,7 +15,6 @@ from sparsekit.io.streams import InputsInTurn, note_script, open_input
 from sparsekit.io.text import decode_lines, split_key
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
 
 MAX_KEY_BYTES = 4096
 _SEPARATOR = re.compile(rb"\s")
@@ -90,7 +89,7 @@ def read_table(
                 yield key, entry
 
 
-def _read_archive(rxfilename: str, read: Callable[[BufferedReader], T]) -> Iterator[tuple[str, T]]:
+def _read_archive[T](rxfilename: str, read: Callable[[BufferedReader], T]) -> Iterator[tuple[str, T]]:
     with open_input(rxfilename) as stream, located(rxfilename if rxfilename.strip("-") else "standard input"):
         while (key := _read_key(stream)) is not None:
             with located(key):
@@ -118,7 +117,7 @@ def _read_key(stream: BufferedReader) -> str | None:
     return name
 
 
-class RandomAccessTable(Generic[T]):
+class RandomAccessTable[T]:
     """A table read by key. An scp loads entries when asked; an archive keeps those that may still be asked for.
 
     With the options `s,cs` or `o`, an archive in the order of the lookups takes constant memory.

@@ -7,6 +7,10 @@ from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from pathlib import Path
 
+lazy from praatio.data_classes.interval_tier import IntervalTier
+lazy from praatio.utilities.errors import TextgridStateError
+lazy from praatio.utilities.textgrid_io import getTextgridAsStr, parseTextgridStr
+
 from sparsekit.errors import SparsekitError
 from sparsekit.io.streams import open_file
 from sparsekit.io.text import decode_lines, parse_number
@@ -34,8 +38,6 @@ def _plain_text(path: Path) -> str:
 
 def read_intervals(path: Path, tier: str) -> list[tuple[float, float, str]]:
     """The start, end and label of each interval of the named tier, or of the only interval tier."""
-    from praatio.utilities.textgrid_io import parseTextgridStr
-
     text = _plain_text(path)
     try:
         tiers = [each for each in parseTextgridStr(text, True)["tiers"] if each["class"] == "IntervalTier"]
@@ -58,10 +60,6 @@ def read_intervals(path: Path, tier: str) -> list[tuple[float, float, str]]:
 
 def format_textgrid(tiers: Mapping[str, Sequence[tuple[float, float, str]]], seconds: float) -> str:
     """The long text form of interval tiers over a recording of `seconds`."""
-    from praatio.data_classes.interval_tier import IntervalTier
-    from praatio.utilities.errors import TextgridStateError
-    from praatio.utilities.textgrid_io import getTextgridAsStr
-
     rounded = {
         name: [(round(start, 6), round(end, 6), label) for start, end, label in tier] for name, tier in tiers.items()
     }

@@ -68,7 +68,7 @@ def stamp_fault(stamp: Path, work: Path, terms: Sequence[str]) -> str | None:
     """Why a stage's output cannot be used with these terms, if it cannot."""
     try:
         recorded = json.loads(stamp.read_bytes())
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return f"has not finished in {work}, or another recipe has replaced its output"
     for name, value in _describe(terms, work).items():
         earlier = recorded["terms"].get(name, "")

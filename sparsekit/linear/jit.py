@@ -1,14 +1,12 @@
 """Compiling with numba, whose cache needs a folder that can be written."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 
-F = TypeVar("F", bound=Callable[..., Any])
 
-
-def cached_njit(**options: Any) -> Callable[[F], F]:
+def cached_njit[F: Callable[..., Any]](**options: Any) -> Callable[[F], F]:
     """`numba.njit` with its cache. In a read-only install with no home, each process compiles for itself."""
 
     def compiled(function: F) -> F:

@@ -1,14 +1,13 @@
 """The leading directions of many long vectors, and storing large matrices in 8 bits a value."""
 
 import numpy as np
+lazy from sklearn.utils.extmath import randomized_svd  # a second to import, and only training needs it
 
 from sparsekit.io.models import Arrays
 
 
 def leading_axes(centred: np.ndarray, count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """The first principal axes as columns, and the deviations along them, by a randomised SVD."""
-    from sklearn.utils.extmath import randomized_svd  # a second to import, and only training needs it
-
     _, singular_values, axes = randomized_svd(centred, count, n_oversamples=32, n_iter=2, random_state=seed)
     return axes.T, singular_values / np.float32(np.sqrt(len(centred)))
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.special import bdtr
 
 from sparsekit.errors import SparsekitError
 
@@ -19,8 +20,6 @@ def wilson_half_width(accuracy: float, count: int) -> float:
 
 def mcnemar_p(first_right: np.ndarray, second_right: np.ndarray) -> float:
     """The exact two-sided probability of so uneven a split of the cases that only one system gets right."""
-    from scipy.special import bdtr
-
     wins, losses = np.count_nonzero(first_right & ~second_right), np.count_nonzero(second_right & ~first_right)
     return min(1.0, 2 * float(bdtr(min(wins, losses), wins + losses, 0.5))) if wins + losses else 1.0
 

@@ -4,14 +4,12 @@ import base64
 import io
 from collections.abc import Iterable, Sequence
 from html import escape
-from typing import TYPE_CHECKING
+
+lazy import numpy as np
+lazy from matplotlib.figure import Figure
 
 from sparsekit.io.streams import PathLike
 from sparsekit.io.text import write_lines
-
-if TYPE_CHECKING:
-    import numpy as np
-    from matplotlib.figure import Figure
 
 _STYLE = """
 body { font: 15px/1.5 system-ui, "Noto Sans", "Noto Sans Devanagari", "Nirmala UI", sans-serif; color: #1c2430;
@@ -54,7 +52,7 @@ class Page:
         body = "".join(f"<tr>{_cells('td', row)}</tr>" for row in rows)
         self._parts.append(f'<div class="wide"><table><tr>{_cells("th", header)}</tr>{body}</table></div>')
 
-    def count_grid(self, title: str, labels: Sequence[str], counts: "np.ndarray", *, is_open: bool) -> None:
+    def count_grid(self, title: str, labels: Sequence[str], counts: np.ndarray, *, is_open: bool) -> None:
         """A square table of counts, shaded by each row's shares. It is HTML, so the browser draws any script."""
         rows = []
         for label, row in zip(labels, counts.tolist(), strict=True):
@@ -66,7 +64,7 @@ class Page:
         summary = f"<summary>{escape(title)}</summary>"
         self._parts.append(f'<details{" open" * is_open}>{summary}<div class="wide">{table}</div></details>')
 
-    def figure(self, figure: "Figure", caption: str) -> None:
+    def figure(self, figure: Figure, caption: str) -> None:
         image = io.BytesIO()
         figure.savefig(image, format="png", dpi=110)
         source, text = f"data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}", escape(caption)

@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import IO, cast
 
 import numpy as np
+lazy from pesq import PesqError, pesq
 
 _REQUEST = struct.Struct("<II")  # rate and length; two float32 signals follow
 _REPLY = struct.Struct("<d")
@@ -34,7 +35,7 @@ class PesqProcess:
             requests.write(_REQUEST.pack(rate, len(reference)) + np.array([reference, degraded], "<f4").tobytes())
             requests.flush()
             return _REPLY.unpack(replies.read(_REPLY.size))[0]
-        except (BrokenPipeError, struct.error):
+        except BrokenPipeError, struct.error:
             self.close()
             raise PesqCrashed from None
 
@@ -46,8 +47,6 @@ class PesqProcess:
 
 
 def _serve() -> None:
-    from pesq import PesqError, pesq
-
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb", buffering=0)
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     while header := sys.stdin.buffer.read(_REQUEST.size):
@@ -55,7 +54,7 @@ def _serve() -> None:
         reference, degraded = np.frombuffer(sys.stdin.buffer.read(8 * length), "<f4").reshape(2, length)
         try:
             score = pesq(rate, reference, degraded, "wb" if rate == 16000 else "nb")
-        except (PesqError, ValueError):
+        except PesqError, ValueError:
             score = math.nan
         replies.write(_REPLY.pack(score))
 

@@ -13,6 +13,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import soxr
+lazy from pystoi import stoi
 
 from sparsekit.errors import SparsekitError
 from sparsekit.io.audio import FULL_SCALE, Audio
@@ -128,14 +129,12 @@ class QualityMeter:
 
 
 def _score_stoi(clean: np.ndarray, other: np.ndarray, rate: int) -> float:
-    from pystoi import stoi
-
     with warnings.catch_warnings():
         warnings.simplefilter("error", RuntimeWarning)  # with too few frames of speech, pystoi warns and gives 1e-5
         try:
             signals = (_resample(signal, rate, _STOI_RATE).astype(np.float64) for signal in (clean, other))
             return float(stoi(*signals, _STOI_RATE))
-        except (RuntimeWarning, ValueError):
+        except RuntimeWarning, ValueError:
             return math.nan
 
 

@@ -34,7 +34,7 @@ class Result(NamedTuple):
 def format_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
     lines = [[str(cell) for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+    return "\n".join("  ".join(map(str.ljust, line, widths, strict=True)).rstrip() for line in lines)
 
 
 def results_table(results: Sequence[Result]) -> tuple[list[str], list[list[str]]]:

@@ -4,6 +4,9 @@ import numpy as np
 
 from sparsekit.errors import SparsekitError
 from sparsekit.sparse.orthonormal import largest_projections, pca_dictionary
+lazy from sparsekit.sparse.gad import gad_dictionary
+lazy from sparsekit.sparse.learning import ksvd_update, learn_dictionary, mod_update
+lazy from sparsekit.sparse.omp import omp
 
 METHODS = ("pca", "gad", "ksvd", "mod")
 ORTHONORMAL = ("pca", "gad")
@@ -21,11 +24,7 @@ def learn(
     if method == "pca":
         return pca_dictionary(frames)
     if method == "gad":
-        from sparsekit.sparse.gad import gad_dictionary
-
         return gad_dictionary(frames)
-    from sparsekit.sparse.learning import ksvd_update, learn_dictionary, mod_update
-
     return learn_dictionary(frames, num_atoms or dim, sparsity, ksvd_update if method == "ksvd" else mod_update, rng)
 
 
@@ -33,6 +32,4 @@ def encode(method: str, frames: np.ndarray, atoms: np.ndarray, sparsity: int) ->
     """OMP codes, by the short cut where the method's atoms are orthonormal."""
     if method in ORTHONORMAL:
         return largest_projections(frames, atoms, sparsity)
-    from sparsekit.sparse.omp import omp
-
     return omp(frames, atoms, sparsity)

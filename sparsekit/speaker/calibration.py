@@ -1,6 +1,7 @@
 """From the similarity of two voices to a log-likelihood ratio, given how much speech each side has."""
 
 import numpy as np
+lazy from sklearn.linear_model import LogisticRegression  # a second to import, and only training needs it
 
 _HALF_RELIABLE_SECONDS = 2.0
 # Strangers from one unfamiliar corpus share its microphone, accent and manner, and so are more alike than the cohort
@@ -34,8 +35,6 @@ def fit_calibration(
     shared_likeness: tuple[float, ...] = (0.0,),
 ) -> np.ndarray:
     """The four weights with the least Cllr on these trials: a logistic regression with both kinds weighing the same."""
-    from sklearn.linear_model import LogisticRegression  # a second to import, and only training needs it
-
     reliability = _reliability(first_seconds, second_seconds)
     shifted = (similarities + share * reliability * (1 - similarities) for share in shared_likeness)
     terms = np.concatenate([_terms(each, reliability) for each in shifted])

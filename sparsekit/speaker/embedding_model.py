@@ -46,7 +46,7 @@ class Voiceprint(NamedTuple):
     muffled: np.ndarray
 
     @classmethod
-    def pooled(cls, voiceprints: Iterable["Voiceprint"]) -> "Voiceprint | None":
+    def pooled(cls, voiceprints: Iterable[Voiceprint]) -> Voiceprint | None:
         """The mean by length, if there are any. It is wideband only if half of the speech is."""
         sums = seconds = muffled = np.zeros(1, np.float32)
         for each in voiceprints:
@@ -118,12 +118,12 @@ class EmbeddingModel(SpeakerModel[Voiceprint]):
         return any("adapted/centre" in band.arrays for band in self.bands)
 
     @staticmethod
-    def required(model: SpeakerModel) -> "EmbeddingModel":
+    def required(model: SpeakerModel) -> EmbeddingModel:
         if not isinstance(model, EmbeddingModel):
             raise SparsekitError(f"this '{model.name}' model gives no embeddings; use 'default', or train 'fused' anew")
         return model
 
-    def changed(self, bands: Sequence[Mapping[str, np.ndarray]]) -> "EmbeddingModel":
+    def changed(self, bands: Sequence[Mapping[str, np.ndarray]]) -> EmbeddingModel:
         """A copy with these arrays for the narrow and the wide band."""
         return EmbeddingModel(Arrays(self.arrays | nest(dict(zip(BANDS, bands, strict=True)))))
 

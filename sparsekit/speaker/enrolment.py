@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Generic, Self, TypeVar
+from typing import Self
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from sparsekit.errors import SparsekitError
 from sparsekit.speaker.speech import Unusable
 
 log = logging.getLogger(__name__)
-Piece = TypeVar("Piece")
 
 # Far below any real score: a recording that cannot be judged matches nobody.
 NO_SPEECH_SCORE = -1000.0
@@ -28,7 +27,7 @@ class Enrolment:
     references: list[np.ndarray]
 
     @classmethod
-    def joined(cls, enrolments: Sequence["Enrolment"]) -> Self:
+    def joined(cls, enrolments: Sequence[Enrolment]) -> Self:
         """Later speakers replace earlier ones of the same name."""
         names = (speaker for enrolment in enrolments for speaker in enrolment.speakers)
         rows = {speaker: row for row, speaker in enumerate(names)}
@@ -44,7 +43,7 @@ class WrongBand(Unusable):
     """Speech in a band that this model was not trained for."""
 
 
-class SpeakerModel(Generic[Piece]):
+class SpeakerModel[Piece]:
     """A trained recogniser. It analyses a recording in pieces, enrols speakers from those, and scores others.
 
     `fingerprint` tells this model from any other, so that speakers are never scored with the wrong one.
@@ -77,7 +76,7 @@ class SpeakerModel(Generic[Piece]):
             )
 
 
-class Screening(Generic[Piece]):
+class Screening[Piece]:
     """Analyses recordings piece by piece. One with no usable piece is named in a warning, and kept in `refused`."""
 
     def __init__(self, analyse: Callable[[np.ndarray], Piece]) -> None:
@@ -100,7 +99,7 @@ class Screening(Generic[Piece]):
             self.refused[key] = reason
 
 
-def each_speakers_pieces(speakers: Iterable[tuple[str, Iterable[Piece]]]) -> Iterator[tuple[str, list[Piece]]]:
+def each_speakers_pieces[Piece](speakers: Iterable[tuple[str, Iterable[Piece]]]) -> Iterator[tuple[str, list[Piece]]]:
     """Gather each speaker's pieces. A speaker with none, or no speaker at all, is an error."""
     found = False
     for speaker, pieces in speakers:

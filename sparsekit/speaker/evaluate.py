@@ -53,7 +53,7 @@ def evaluate(
         detection = np.mean([[metric(curve) for metric in metrics.values()] for curve in curves], axis=0)
         return np.append(detection, 100 * np.average(hits, weights=draws[owners[known]]))
 
-    num_speakers = max(models.max(), owners.max()) + 1
+    num_speakers = int(max(models.max(), owners.max())) + 1
     values = measure(np.ones(num_speakers))
     assert values is not None  # RankedTrials has checked that both kinds of trial exist
     intervals = speaker_interval(measure, num_speakers, seed)

@@ -149,7 +149,7 @@ class MixtureModel(SpeakerModel[Features]):
 
     def verifier(self, enrolment: Enrolment) -> Callable[[Iterable[Features]], np.ndarray]:
         self.check(enrolment.fingerprint)
-        matchers = list(map(TrainedPart.matcher, self.parts, enrolment.models, enrolment.references))
+        matchers = list(map(TrainedPart.matcher, self.parts, enrolment.models, enrolment.references, strict=True))
 
         def verify(pieces: Iterable[Features]) -> np.ndarray:
             totals, length = np.zeros(len(enrolment.speakers)), 0

@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
 from sparsekit.io.trials import Pair
-from sparsekit.speaker.enrolment import NO_SPEECH_SCORE, Piece, SpeakerModel
+from sparsekit.speaker.enrolment import NO_SPEECH_SCORE, SpeakerModel
 
 _HELD_UTTERANCES = 5000  # enrolled at a time, which bounds the memory
 
 
-def score_pairs(
+def score_pairs[Piece](
     model: SpeakerModel[Piece],
     pairs: Sequence[Pair],
     read: Callable[[Collection[str]], Iterable[tuple[str, Iterable[Piece]]]],
@@ -34,5 +34,5 @@ def score_pairs(
     return scores
 
 
-def _with_pieces(utterances: Iterable[tuple[str, Iterable[Piece]]]) -> Iterator[tuple[str, list[Piece]]]:
+def _with_pieces[Piece](utterances: Iterable[tuple[str, Iterable[Piece]]]) -> Iterator[tuple[str, list[Piece]]]:
     return ((key, gathered) for key, pieces in utterances if (gathered := list(pieces)))

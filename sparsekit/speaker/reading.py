@@ -11,7 +11,7 @@ from sparsekit.data.datadir import DataDir, Segment
 from sparsekit.data.recordings import mono_blocks, open_recording, read_utterances, recording_channel
 from sparsekit.errors import located
 from sparsekit.io.blocks import regroup
-from sparsekit.speaker.enrolment import Piece, Screening
+from sparsekit.speaker.enrolment import Screening
 from sparsekit.speaker.front_ends import Features, compute_features
 from sparsekit.speaker.speech import SAMPLE_RATE
 
@@ -44,7 +44,7 @@ def first_piece(data: DataDir, key: str) -> np.ndarray:
     return next(next(read_samples(data.subset([key])))[1], np.zeros(0, np.float32))
 
 
-def read_analysed(data: DataDir, screening: Screening[Piece]) -> Iterator[tuple[str, Iterator[Piece]]]:
+def read_analysed[Piece](data: DataDir, screening: Screening[Piece]) -> Iterator[tuple[str, Iterator[Piece]]]:
     """Stream each utterance's usable pieces. A silent one has none."""
     return ((key, screening.pieces(key, samples)) for key, samples in read_samples(data))
 
@@ -54,12 +54,12 @@ def read_pieces(data: DataDir, front_ends: Sequence[str]) -> Iterator[tuple[str,
     return read_analysed(data, Screening(partial(compute_features, front_ends=front_ends)))
 
 
-def pieces_of(data: DataDir, utterances: Iterable[str], screening: Screening[Piece]) -> Iterator[Piece]:
+def pieces_of[Piece](data: DataDir, utterances: Iterable[str], screening: Screening[Piece]) -> Iterator[Piece]:
     """The usable pieces of these utterances, one after another."""
     return itertools.chain.from_iterable(pieces for _, pieces in read_analysed(data.subset(utterances), screening))
 
 
-def read_background(
+def read_background[Piece](
     data: DataDir, analyse: Callable[[np.ndarray], Piece], limit: int | None, seed: int
 ) -> Iterator[tuple[str, Piece]]:
     """The `limited_background` of a data directory."""
@@ -70,7 +70,7 @@ def read_background(
     return limited_background({speaker: pieces(keys) for speaker, keys in data.spk2utt.items()}, limit, seed)
 
 
-def limited_background(
+def limited_background[Piece](
     speakers: Mapping[str, Iterable[Piece]], limit: int | None, seed: int
 ) -> Iterator[tuple[str, Piece]]:
     """(speaker, piece) pairs: all of them, or about `limit`, of speakers in a random order so that it is fair."""

@@ -15,6 +15,7 @@ from sparsekit.speaker.enrolment import UNKNOWN, Enrolment, Screening, SpeakerMo
 from sparsekit.speaker.reading import in_pieces, limited_background
 from sparsekit.speaker.speech import SAMPLE_RATE
 from sparsekit.speaker.storage import DEFAULT, load_enrolment, load_model, save_enrolment, save_model
+lazy from sparsekit.speaker.training import SYSTEM_NAMES, adapt, train_mixtures
 
 _LEAST_RATE = 1000
 
@@ -79,8 +80,6 @@ class SpeakerRecogniser:
         --------
         >>> SpeakerRecogniser.train(waveforms, labels).save_model("model.npz")
         """
-        from sparsekit.speaker.training import SYSTEM_NAMES, adapt, train_mixtures
-
         if system not in SYSTEM_NAMES:
             raise SparsekitError(f"system is '{system}'; choose from {' '.join(SYSTEM_NAMES)}")
         if len(waveforms) != len(speakers):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import ClassVar
 
 import numpy as np
+lazy from sklearn.svm import SVC  # a second to import, and only enrolment needs it
 
 from sparsekit.gmm.adapt import RELEVANCE, TopScorer, map_offsets, supervector
 from sparsekit.gmm.diag import DiagGmm
@@ -80,8 +81,6 @@ class SupervectorSvm(Scorer):
         self.negatives = suppress(vectors, self.nuisance)
 
     def enroller(self) -> Callable[[Descriptions], np.ndarray]:
-        from sklearn.svm import SVC  # a second to import, and only enrolment needs it
-
         size = len(self.negatives)
         gram = (self.negatives @ self.negatives.T).astype(np.float64)
 

@@ -53,12 +53,12 @@ class Classifier:
         unknown: bool = False,
         trims: bool = False,
         folder: PartsFolder | None = None,
-    ) -> "Classifier":
+    ) -> Classifier:
         """Train the system `name`, reusing any of its pieces that jobs have left in `folder`."""
         if len(classes) < 2:
             raise SparsekitError(f"the only class is '{classes[0]}'; give units of two classes or more")
 
-        def trained_on(units: Units, folder: PartsFolder | None = None) -> "Classifier":
+        def trained_on(units: Units, folder: PartsFolder | None = None) -> Classifier:
             chosen = components(name, settings).items()
             trainers = {part: (Trainer(part, system, units, seed, folder), weight) for part, (system, weight) in chosen}
             trained = {part: trainer.train(weight) for part, (trainer, weight) in trainers.items()}

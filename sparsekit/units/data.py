@@ -44,7 +44,7 @@ class Units:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def __getitem__(self, chosen: Any) -> "Units":
+    def __getitem__(self, chosen: Any) -> Units:
         names = ("recordings", "starts", "ends", "labels", "speakers")
         return replace(self, **{name: getattr(self, name)[chosen] for name in names})
 
@@ -52,10 +52,10 @@ class Units:
     def num_classes(self) -> int:
         return int(self.labels.max()) + 1
 
-    def of_class(self, label: int) -> "Units":
+    def of_class(self, label: int) -> Units:
         return self[self.labels == label]
 
-    def unlabelled(self) -> "Units":
+    def unlabelled(self) -> Units:
         """Test units lose their labels, so that no system can see them."""
         return replace(self, labels=np.zeros_like(self.labels))
 
@@ -87,7 +87,7 @@ class Units:
         """Each unit's frames."""
         return [features[first:stop] for features, first, stop in self.spans(stream)]
 
-    def sample(self, seconds: float, rng: np.random.Generator) -> "Units":
+    def sample(self, seconds: float, rng: np.random.Generator) -> Units:
         """A random choice of units that holds about this much speech; all of them if there is less."""
         order = rng.permutation(len(self))
         count = np.searchsorted(np.cumsum((self.ends - self.starts)[order]), seconds) + 1

@@ -46,7 +46,7 @@ class Dataset:
         self.speakers = np.unique([data.utt2spk[key] for key in self.keys], return_inverse=True)[1]
 
     @classmethod
-    def read(cls, path: PathLike) -> "Dataset":
+    def read(cls, path: PathLike) -> Dataset:
         return cls(load_data_dir(path))
 
     def units(self, load: Load | None = None) -> Units:

@@ -24,14 +24,14 @@ class Candidates(NamedTuple):
     scores: np.ndarray
 
     @classmethod
-    def none(cls) -> "Candidates":
+    def none(cls) -> Candidates:
         return cls(np.zeros(0), np.zeros(0), np.zeros(0, int), np.zeros(0))
 
     @classmethod
-    def joined(cls, groups: Iterable["Candidates"]) -> "Candidates":
+    def joined(cls, groups: Iterable[Candidates]) -> Candidates:
         return cls(*map(np.concatenate, zip(*groups, strict=True)))
 
-    def where(self, chosen: Any) -> "Candidates":
+    def where(self, chosen: Any) -> Candidates:
         return Candidates(*(column[chosen] for column in self))
 
 

@@ -9,11 +9,10 @@ keep every index within bounds whatever the stored bytes are. It returns an inte
 import ctypes
 import functools
 from collections.abc import Callable
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from sparsekit.codec.kernels import machine_code
-
-F = TypeVar("F", bound=Callable[..., Any])
+lazy from sparsekit.codec.kernels import compiler
 
 # Any writable, contiguous buffer, with numba's name for its items and their size.
 Int16s = Annotated[Any, "int16", 2]
@@ -41,7 +40,7 @@ class Kernel:
     def __call__(self, *arguments: Any) -> int:
         if self._exact and self._is_uncached and self._interpreted < INTERPRETED_VALUES:
             return self.interpret(*arguments)
-        return self._compiled(*map(_pointer_or_number, arguments, self._item_sizes))
+        return self._compiled(*map(_pointer_or_number, arguments, self._item_sizes, strict=True))
 
     def interpret(self, *arguments: Any) -> int:
         """Run the Python function. Unlike machine code, memory views check each index and each value's range."""
@@ -60,9 +59,7 @@ class Kernel:
     @functools.cached_property
     def _compiled(self) -> Callable[..., int]:
         if (code := self._cached_code) is None:
-            from sparsekit.codec.kernels.compiler import compile_kernel
-
-            code = compile_kernel(self.function, self._types, _HELPERS, fast_math=not self._exact)
+            code = compiler.compile_kernel(self.function, self._types, _HELPERS, fast_math=not self._exact)
             machine_code.write_cache(self.function.__name__, code)
         prototype = ctypes.CFUNCTYPE(ctypes.c_int64, *(_SCALARS.get(kind, ctypes.c_void_p) for kind in self._types))
         return prototype(machine_code.load(self.function.__name__, code))
@@ -78,7 +75,7 @@ def float_kernel(function: Callable[..., int]) -> Kernel:
     return Kernel(function, exact=False)
 
 
-def helper(function: F) -> F:
+def helper[F: Callable[..., Any]](function: F) -> F:
     """Let kernels call this function."""
     _HELPERS.append(function)
     return function

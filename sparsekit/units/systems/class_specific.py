@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+lazy from sklearn.cluster import KMeans
 
 from sparsekit.gmm.train import train_gmm
 from sparsekit.io.models import Arrays
@@ -70,8 +71,6 @@ class ClassSpecific(HmmSystem):
         if self.shared or count == 1:
             return _one_cluster(points)
         if self.kmeans:
-            from sklearn.cluster import KMeans
-
             kmeans = KMeans(count, n_init=3, max_iter=100, random_state=seed).fit(points)
             means, owners = kmeans.cluster_centers_, kmeans.labels_
         else:

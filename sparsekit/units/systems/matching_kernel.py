@@ -4,6 +4,7 @@ import itertools
 import logging
 
 import numpy as np
+lazy from sklearn.svm import SVC
 
 from sparsekit.hmm.chain import Chain, batched, train_chain
 from sparsekit.io.models import Arrays
@@ -43,8 +44,6 @@ class MatchingKernel(System):
         return np.stack(selected, axis=1)
 
     def train_part(self, train: Units, front_ends: Parts, part: int, rng: np.random.Generator) -> Arrays:
-        from sklearn.svm import SVC
-
         sides = [rng.permutation(np.flatnonzero(side)) for side in (train.labels == part, train.labels != part)]
         if max(map(len, sides)) > MAX_EACH_SIDE:
             log.info(

@@ -2,14 +2,13 @@ import shutil
 
 import numpy as np
 import pytest
-from conftest import ROOT, read_results, run_command
 
 from sparsekit.corpora.recordings import read_mono
 from sparsekit.data.datadir import DataDir
 from sparsekit.io.audio import write_wave
 from sparsekit.io.text import read_map
+from tests.helpers import ROOT, STORED, read_results, run_command
 
-STORED = ROOT / "tests" / "stored"
 SYSTEMS = ["ubm", "atnorm", "svm", "fused"]
 
 

@@ -5,12 +5,12 @@ import sys
 
 import numpy as np
 import pytest
-from conftest import run_command
 
 from sparsekit.errors import SparsekitError
 from sparsekit.io.objects import read_array, read_matrix, write_compressed
 from sparsekit.io.tables import RandomAccessTable, read_object, read_table
 from sparsekit.io.writer import TableWriter
+from tests.helpers import run_command
 
 RNG = np.random.default_rng(0)
 MATRICES = {key: RNG.normal(size=(rows, 5)).astype(np.float32) for key, rows in (("a", 30), ("b", 3), ("c", 200))}

@@ -8,13 +8,12 @@ import subprocess
 import numpy as np
 import pytest
 import soundfile
-from conftest import ROOT, run_command, wait_until
 
-from sparsekit.cli._main import main
 from sparsekit.data.datadir import DataDir
 from sparsekit.io.text import read_map
 from sparsekit.jobs.locks import locked
 from sparsekit.speaker.storage import enrolled_names
+from tests.helpers import ROOT, run_command, wait_until
 
 MODEL = ROOT / "tests/stored/speaker_model_v1.npz"
 
@@ -36,19 +35,17 @@ def make_corpus(folder, seed=0):
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """Run a binary in this process, beside the corpus `a`. A refusal must change no file."""
+def run(run, tmp_path):
+    """The shared `run`, beside the corpus `a`. A refusal must change no file."""
     make_corpus(tmp_path / "a")
-    monkeypatch.chdir(tmp_path)
 
-    def run(command, ok=True):
-        before, status = snapshot(tmp_path), main(command.split() if isinstance(command, str) else command)
-        message = capsys.readouterr().err
-        assert (status == 0) == ok, message
+    def checked(command, ok=True):
+        before = snapshot(tmp_path)
+        message = run(*([command] if isinstance(command, str) else command), ok=ok).err
         assert ok or snapshot(tmp_path) == before
         return message
 
-    return run
+    return checked
 
 
 @pytest.fixture

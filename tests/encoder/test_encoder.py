@@ -4,8 +4,9 @@ import shutil
 import numpy as np
 import pytest
 import soundfile
-from conftest import ROOT, run_command
 from scipy import signal
+lazy import torch
+lazy import transformers
 
 from sparsekit.cli._main import main
 from sparsekit.encoder import model, training
@@ -19,6 +20,9 @@ from sparsekit.errors import SparsekitError
 from sparsekit.features.augment import Augmenter, made_up_room, reverberate
 from sparsekit.features.resample import resample
 from sparsekit.io.text import read_map
+from tests.helpers import ROOT, run_command
+lazy from sparsekit.encoder.numpy_layers import NumpyLayers
+lazy from sparsekit.encoder.torch_layers import TorchLayers, _Depthwise
 
 needs_extra = pytest.mark.skipif(not importlib.util.find_spec("transformers"), reason="the extra hf is not installed")
 TINY = Architecture(width=64, hidden=64, first_blocks=1, middle_blocks=2, last_blocks=1, code_size=64)
@@ -120,11 +124,6 @@ def test_a_batch_s_targets_stay_with_its_audio_through_changes_of_speed(speech):
 
 @needs_extra
 def test_the_network_gives_the_same_in_numpy_and_in_pytorch():
-    import torch
-
-    from sparsekit.encoder.numpy_layers import NumpyLayers
-    from sparsekit.encoder.torch_layers import TorchLayers
-
     rng = np.random.default_rng(0)
     weights = {
         name: each + 0.1 * rng.standard_normal(each.shape, np.float32)
@@ -142,10 +141,6 @@ def test_the_network_gives_the_same_in_numpy_and_in_pytorch():
 
 @needs_extra
 def test_the_convolution_s_own_gradient_equals_finite_differences():
-    import torch
-
-    from sparsekit.encoder.torch_layers import _Depthwise
-
     torch.manual_seed(0)
     inputs = [torch.randn(shape, dtype=torch.float64, requires_grad=True) for shape in ((2, 9, 4), (5, 4))]
     assert torch.autograd.gradcheck(_Depthwise.apply, inputs)
@@ -167,8 +162,6 @@ def test_training_learns_and_resumes_to_the_same_weights_on_any_number_of_thread
 
 @needs_extra
 def test_the_recipe_makes_an_encoder_that_the_binaries_take(demo, tmp_path, monkeypatch):
-    import transformers
-
     sizes = {
         "d_model": 32,
         "encoder_layers": 2,

@@ -9,7 +9,6 @@ import av
 import numpy as np
 import pytest
 import soundfile
-from conftest import run_command
 
 from sparsekit.cli._main import main
 from sparsekit.codec.stream import compress, decompress
@@ -17,6 +16,7 @@ from sparsekit.corpora.recordings import read_mono
 from sparsekit.data.recordings import open_recording
 from sparsekit.errors import SparsekitError
 from sparsekit.io import audio
+from tests.helpers import run_command
 
 RATE = 16000
 TIME = np.arange(5 * RATE) / RATE

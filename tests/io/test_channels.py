@@ -26,11 +26,7 @@ def files(tmp_path, monkeypatch):
         soundfile.write(f"{name}.wav", samples, 16000)
 
 
-def run(command):
-    assert not main(command.split())
-
-
-def test_wav_copy_keeps_every_channel_unless_one_is_named():
+def test_wav_copy_keeps_every_channel_unless_one_is_named(run):
     run("wav-copy call.wav both.wav")
     run("wav-copy --channel=1 call.wav one.wav")
     run("wav-copy --sample-frequency=8000 call.wav slow.wav")
@@ -89,7 +85,7 @@ def directory(waves, segments=None, **tables):
 )
 @pytest.mark.parametrize("names", ["AB", "ab", "12", "01"])
 @pytest.mark.parametrize("given", [True, False])
-def test_a_ctm_s_units_are_cut_from_its_channels(data, names, given):
+def test_a_ctm_s_units_are_cut_from_its_channels(run, data, names, given):
     data.write("data")
     Path("data/labels.ctm").write_text(f"call {names[0]} 0.25 0.25 left\ncall {names[1]} 0.25 0.25 right\n")
     run("prepare-data data utterances")
@@ -99,12 +95,12 @@ def test_a_ctm_s_units_are_cut_from_its_channels(data, names, given):
     np.testing.assert_array_equal(np.column_stack([found["left"], found["right"]]), CALL[4000:8000])
 
 
-def test_two_channels_of_labels_on_mono_audio_are_refused_and_one_side_is_not(capsys):
+def test_two_channels_of_labels_on_mono_audio_are_refused_and_one_side_is_not(run, capfd):
     directory({"call": "right.wav"}).write("data")
     run("prepare-data data utterances")
     Path("ctm").write_text("call A 0 0.5 a\ncall B 0.5 0.5 b\n")
     assert main(["prepare-units", "--ctm=ctm", "utterances", "units"]) == 1
-    assert "need 2 channels, but its audio has 1" in capsys.readouterr().err
+    assert "need 2 channels, but its audio has 1" in capfd.readouterr().err
     Path("ctm").write_text("call B 0 0.5 a\ncall B 0.5 0.5 b\n")
     run("prepare-units --ctm=ctm utterances units")
 

@@ -8,13 +8,12 @@ import kaldiio
 import numpy as np
 import pytest
 import soundfile
-from conftest import run_command
 
-from sparsekit.cli._main import main
 from sparsekit.data.datadir import DataDir
 from sparsekit.data.decode_pipe import parse_pipe
 from sparsekit.data.recordings import open_recording, read_waves
 from sparsekit.io.text import read_map
+from tests.helpers import run_command
 
 KEYS = ("a-1", "a-2", "b-1")
 
@@ -31,20 +30,6 @@ def make_data(folder, seed=0, rate=16000, keys=KEYS):
     (folder / "utt2spk").write_text("".join(f"{key} {key[0]}\n" for key in keys))
     (folder / "text").write_text("".join(f"{key} word\n" for key in keys))
     return waves
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capfd):
-    """Run a binary in this process, and return what it printed."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(command, ok=True):
-        capfd.readouterr()
-        status, printed = main(command.split()), capfd.readouterr()
-        assert (status == 0) == ok, printed.err
-        return printed
-
-    return run
 
 
 @pytest.fixture

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
-from conftest import run_command
 
 from sparsekit.cli._main import main
 from sparsekit.data import recordings
@@ -24,13 +23,10 @@ from sparsekit.units.data import units_of_samples
 from sparsekit.units.dataset import Dataset
 from sparsekit.units.streams import mel_energy_stream, mfcc_stream
 from sparsekit.units.systems.pooled import patches, spectra
+from tests.helpers import run_command
 
 RNG = np.random.default_rng(0)
 SAMPLES = (RNG.normal(0, 1000, 160_000) * (1.1 + np.sin(np.arange(160_000) / 3000))).astype(np.int16)
-
-
-def run(command):
-    assert not main(command.split())
 
 
 def matrix_of(rspecifier):
@@ -39,7 +35,7 @@ def matrix_of(rspecifier):
 
 
 @pytest.fixture(autouse=True)
-def files(tmp_path, monkeypatch):
+def files(run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     soundfile.write("talk.wav", SAMPLES, 16000)
     soundfile.write("talk.flac", SAMPLES, 22050)
@@ -79,7 +75,7 @@ def shrink(monkeypatch):
         "extract-supervectors ubm scp:mfcc.scp",
     ],
 )
-def test_a_binary_gives_for_a_long_recording_what_it_gives_in_memory(command, shrink):
+def test_a_binary_gives_for_a_long_recording_what_it_gives_in_memory(run, command, shrink):
     run("compute-cmvn-stats scp:mfcc.scp ark:cmvn.ark")
     run("gmm-global-init-from-feats --num-gauss=2 --num-iters=1 scp:mfcc.scp ubm")
     run("copy-feats scp:mfcc.scp ark,t:text.ark")
@@ -94,7 +90,7 @@ def test_a_binary_gives_for_a_long_recording_what_it_gives_in_memory(command, sh
     np.testing.assert_allclose(matrix_of("ark:long.ark"), expected, rtol=1e-6, atol=1e-5)
 
 
-def test_kaldi_reads_long_matrices_and_writes_what_we_read_as_long(kaldi, shrink):
+def test_kaldi_reads_long_matrices_and_writes_what_we_read_as_long(run, kaldi, shrink):
     shrink()
     run("copy-feats --compress ark:mfcc.ark ark:ours.ark")
     kaldi("copy-feats", "--compress=true", "ark:mfcc.ark", "ark:theirs.ark")
@@ -105,11 +101,11 @@ def test_kaldi_reads_long_matrices_and_writes_what_we_read_as_long(kaldi, shrink
 
 
 @pytest.mark.parametrize("source", ["ark:cut.ark", "ark:cat cut.ark |"])
-def test_a_long_matrix_that_was_cut_short_is_an_error_and_leaves_no_output(source, shrink, caplog, capsys):
+def test_a_long_matrix_that_was_cut_short_is_an_error_and_leaves_no_output(source, shrink, caplog, capfd):
     Path("cut.ark").write_bytes(Path("mfcc.ark").read_bytes()[:-4])
     shrink()
     assert main(["copy-feats", source, "ark:out.ark"]) == 1
-    assert "cut short" in caplog.text + capsys.readouterr().err and not Path("out.ark").exists()
+    assert "cut short" in caplog.text + capfd.readouterr().err and not Path("out.ark").exists()
 
 
 def test_more_long_matrices_than_the_usual_limit_of_open_files_can_wait_their_turn():
@@ -123,7 +119,7 @@ def test_more_long_matrices_than_the_usual_limit_of_open_files_can_wait_their_tu
     assert run_command("bash", "-c", command).stdout.split() == ["39", "[", "1", "0", "]"]
 
 
-def test_a_matrix_in_a_file_may_pass_4_gib():
+def test_a_matrix_in_a_file_may_pass_4_gib(run):
     with open("huge.ark", "wb") as archive:
         archive.write(b"talk \0BFM " + struct.pack("<bibi", 4, 3_600_000, 4, 400))
         archive.seek(4 * (3_600_000 * 400 - 1), 1)
@@ -191,7 +187,7 @@ def test_patches_from_the_stretches_around_units_are_those_from_whole_recordings
 
 
 @pytest.mark.parametrize("system", ["fused", "pooled", "pca", "l1"])
-def test_units_of_a_long_recording_get_the_probabilities_that_they_get_in_memory(system, demo, shrink):
+def test_units_of_a_long_recording_get_the_probabilities_that_they_get_in_memory(run, system, demo, shrink):
     run(f"train-unit-model --system={system} --calibrate=f --unknown=f --max-updates=2 {demo('letters', 2)} model.npz")
     Path("segments").write_text("late talk 9.7 -1\nearly talk 0 0.3\nmiddle talk 4 4.2\n")
     command = "classify-units --segments=segments --write-probabilities=ark:{} model.npz scp:wav.scp labels"
@@ -203,7 +199,7 @@ def test_units_of_a_long_recording_get_the_probabilities_that_they_get_in_memory
     np.testing.assert_allclose(list(long.values()), list(held.values()), rtol=1e-2)
 
 
-def test_memory_does_not_grow_with_a_recording_and_an_endless_unit_is_refused(sparsekit, demo):
+def test_memory_does_not_grow_with_a_recording_and_an_endless_unit_is_refused(run, sparsekit, demo):
     def peak_megabytes(minutes):
         soundfile.write("talk.wav", np.tile(SAMPLES, 6 * minutes), 16000)
         tracemalloc.start()
@@ -219,7 +215,7 @@ def test_memory_does_not_grow_with_a_recording_and_an_endless_unit_is_refused(sp
     assert "talk lasts 600 s" in refusal and "--segments" in refusal and not Path("labels").exists()
 
 
-def test_an_experiment_keeps_only_its_latest_features_and_reads_the_others_again(demo, monkeypatch):
+def test_an_experiment_keeps_only_its_latest_features_and_reads_the_others_again(run, demo, monkeypatch):
     run(f"prepare-data {demo('letters', 2)} utterances")
     run("prepare-units utterances units")
     run("compute-unit-feats --systems=mfcc units exp")

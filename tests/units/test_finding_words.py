@@ -6,7 +6,6 @@ import tracemalloc
 import numpy as np
 import pytest
 import soundfile
-from conftest import ROOT, read_results, run_command
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
@@ -19,6 +18,7 @@ from sparsekit.io.text import read_map
 from sparsekit.report.spotting import score_found
 from sparsekit.units import search
 from sparsekit.units.windows import part_means, running_sums
+from tests.helpers import ROOT, read_results, run_command
 
 KNOWN = ("ZERO", "THREE", "FOUR", "FIVE", "SEVEN")
 OTHERS = ("ENTER", "RUBOUT", "PITTSBURGH", "ERASE", "HELP", "TWENTY")

@@ -5,13 +5,13 @@ import os
 import numpy as np
 import pytest
 import soundfile
-from conftest import ROOT, read_results, run_command
 
 from sparsekit.codec.stream import compress, decompress
 from sparsekit.io.blocks import cut_spans
 from sparsekit.io.text import read_map
 from sparsekit.report.codec_page import mean_result
 from sparsekit.report.quality import QualityMeter
+from tests.helpers import ROOT, read_results, run_command
 
 
 def value(results, *key):

@@ -1,4 +1,5 @@
 import os
+import resource
 import shutil
 import signal
 import subprocess
@@ -6,13 +7,13 @@ import subprocess
 import numpy as np
 import pytest
 import soundfile
-from conftest import ROOT, read_results, run_command, wait_until
 
 from sparsekit.data.datadir import DataDir
 from sparsekit.data.datadir_checks import load_data_dir
 from sparsekit.io.models import read_model
 from sparsekit.io.tables import read_table
 from sparsekit.io.text import read_map
+from tests.helpers import ROOT, read_results, run_command, wait_until
 
 QUICK = ("--system-opts", "--max-updates=40")
 
@@ -206,8 +207,6 @@ def test_a_second_run_in_the_same_folder_is_refused(recipe, demo, tmp_path):
 
 def test_a_full_disk_fails_the_stage_clearly_and_leaves_no_archive(recipe, demo, tmp_path):
     def cap():
-        import resource
-
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
 
     log = recipe("custom", "--data", demo("letters", 6), "--systems", "mfcc", ok=False, preexec_fn=cap).stderr

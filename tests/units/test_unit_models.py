@@ -2,7 +2,6 @@ import copy
 import json
 import lzma
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,8 +17,8 @@ from sparsekit.errors import SparsekitError
 from sparsekit.hmm.chain import Chain
 from sparsekit.io.models import read_model, write_model
 from sparsekit.io.tables import read_table
+from tests.helpers import STORED
 
-STORED = Path(__file__).parent / "stored"
 QUICK = {"max_updates": 60}
 
 

@@ -3,7 +3,8 @@ import signal
 import subprocess
 
 import pytest
-from conftest import ROOT, run_command, wait_until
+
+from tests.helpers import ROOT, run_command, wait_until
 
 
 @pytest.fixture(params=["run-local", "run-slurm"])

@@ -4,7 +4,6 @@ import hashlib
 import io
 import struct
 import zlib
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,8 +15,8 @@ from sparsekit.codec.stream import DecodedAudio, compress, decompress
 from sparsekit.errors import SparsekitError
 from sparsekit.io.compressed_audio import CompressedAudio
 from sparsekit.io.tables import read_table
+from tests.helpers import STORED
 
-STORED = Path(__file__).parent / "stored"
 HEADER = struct.Struct("<4sBBHIQQ")
 
 

@@ -4,11 +4,9 @@ import shutil
 
 import numpy as np
 import pytest
-from conftest import ROOT
 from scipy.linalg import logm
 from scipy.signal import butter, sosfilt
 
-from sparsekit.cli._main import main
 from sparsekit.corpora.layouts import measure_audio, read_corpus
 from sparsekit.data.datadir import DataDir
 from sparsekit.data.recordings import read_utterances
@@ -25,8 +23,8 @@ from sparsekit.speaker.embedding_model import EmbeddingModel
 from sparsekit.speaker.pretraining import pretrain, speaker_augmenter
 from sparsekit.speaker.recogniser import SpeakerRecogniser
 from sparsekit.speaker.speech import Unusable, find_speech
+from tests.helpers import STORED
 
-STORED = ROOT / "tests" / "stored"
 RATE = 16000
 
 
@@ -76,20 +74,6 @@ def without_speech():
         white[:0],
     ]
     return [sound.astype(np.float32) for sound in sounds]
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capfd):
-    """Run a binary in this process, which saves its start, and give what it printed."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*words, ok=True):
-        status = main([str(word) for word in words])
-        printed = capfd.readouterr()
-        assert (not status) == ok, printed.err
-        return printed
-
-    return run
 
 
 @pytest.fixture(scope="module")

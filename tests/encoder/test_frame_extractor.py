@@ -1,11 +1,9 @@
 import shutil
-from pathlib import Path
 
 import kaldiio
 import numpy as np
 import pytest
 import soundfile
-from conftest import run_command
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -18,8 +16,7 @@ from sparsekit.features.framing import Framing
 from sparsekit.io.models import read_model, write_model
 from sparsekit.io.text import read_map, write_map
 from sparsekit.units.frame_estimator import SparseFrameFeatures
-
-STORED = Path(__file__).parent / "stored"
+from tests.helpers import STORED, run_command
 
 
 def load(data, name="feats.scp"):

@@ -5,6 +5,8 @@ import kaldiio
 import numpy as np
 import pytest
 import soundfile
+lazy import torch
+lazy import transformers
 
 from sparsekit.cli._main import main
 from sparsekit.errors import SparsekitError
@@ -19,9 +21,6 @@ def encode(tmp_path):
     """Runs a tiny untrained wav2vec2 over noise. Gives the binary's frames, and the library's for the whole clip."""
 
     def run(layer, seconds, *options, **config):
-        import torch
-        import transformers
-
         torch.manual_seed(0)
         sizes = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 2, "conv_dim": (8,) * 7}
         network = transformers.Wav2Vec2Model(transformers.Wav2Vec2Config(**sizes, **config)).eval()
@@ -55,9 +54,6 @@ def test_pieces_of_a_long_recording_join_frame_for_frame(encode, piece):
 
 @needs_extra
 def test_whisper_in_half_precision_gives_its_encoder_s_own_states(tmp_path):
-    import torch
-    import transformers
-
     torch.manual_seed(0)
     sizes = {
         "d_model": 32,
@@ -82,8 +78,6 @@ def test_whisper_in_half_precision_gives_its_encoder_s_own_states(tmp_path):
 
 @needs_extra
 def test_a_model_whose_frame_rate_is_not_known_is_refused(tmp_path):
-    import transformers
-
     transformers.SEWConfig().save_pretrained(tmp_path)
     with pytest.raises(SparsekitError, match="frame rate we cannot tell"):
         PretrainedEncoder(str(tmp_path), [1])

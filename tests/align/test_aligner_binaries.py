@@ -3,7 +3,6 @@ import shutil
 import numpy as np
 import pytest
 import soundfile
-from conftest import ROOT, run_command
 
 from sparsekit import ForcedAligner
 from sparsekit.align.monophones import Monophones
@@ -14,6 +13,7 @@ from sparsekit.hmm.aligner import Graph
 from sparsekit.io.labels import read_audacity, read_ctm, read_textgrid
 from sparsekit.io.models import write_model
 from sparsekit.io.text import read_map
+from tests.helpers import ROOT, run_command
 
 
 @pytest.fixture(scope="module")

@@ -3,10 +3,10 @@ import shutil
 
 import numpy as np
 import pytest
-from conftest import ROOT, read_results, run_command
 
 from sparsekit.io.text import read_map, write_map
 from sparsekit.report.word_errors import percent_of, word_errors
+from tests.helpers import ROOT, read_results, run_command
 
 RECIPE = ROOT / "egs" / "an4" / "run_kaldi.sh"
 
