@@ -119,6 +119,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         message = f"{place}{error.strerror or error}; check the path, its permissions and the free space"
+    except UnicodeEncodeError as error:  # Python keeps such bytes of a file's name as characters that cannot be written
+        text = os.fsencode(error.object.strip()).decode(errors="backslashreplace")
+        message = f"{text}: holds a name that is not UTF-8; rename it"
     except MemoryError:
         message = "ran out of memory; split the input or allow more"
     except KeyboardInterrupt:

@@ -10,7 +10,8 @@ import numpy as np
 
 from sparsekit.cli._options import Args, Parser, settings_from
 from sparsekit.cli._streaming import Tally, progress
-from sparsekit.data.recordings import mono_blocks, read_waves
+from sparsekit.corpora.inputs import ONE_AUDIO_HELP, read_clips
+from sparsekit.data.recordings import mono_blocks
 from sparsekit.errors import SparsekitError, located
 from sparsekit.features.frontends import FrontEnd
 from sparsekit.features.transforms import subtract_mean
@@ -35,7 +36,7 @@ def add_wave_arguments(parser: Parser) -> None:
     parser.option("--dither", 0.0, "Deviation of Gaussian noise added to the samples, seeded by the key", minimum=0)
     parser.option("--min-duration", 0.0, "Skip recordings shorter than this, in seconds")
     parser.option("--write-utt2dur", "", "Wspecifier for each recording's duration, in seconds")
-    parser.positional("wav-rspecifier", "The audio, such as scp:data/train/wav.scp")
+    parser.positional("wav-rspecifier", ONE_AUDIO_HELP)
     parser.positional("feats-wspecifier", "Where the frames go")
 
 
@@ -44,7 +45,7 @@ def write_frames(args: Args, compute: Callable[[Recordings], Iterable[tuple[str,
     tally, seconds = Tally(), {}
 
     def recordings() -> Recordings:
-        for key, audio in progress(read_waves(args.wav_rspecifier)):
+        for key, audio in progress(read_clips(args.wav_rspecifier)):
             if audio.length < args.min_duration * audio.rate:
                 log.info("%s: shorter than --min-duration; left out", key)
                 continue

@@ -10,7 +10,8 @@ import logging
 
 from sparsekit.cli._options import Args, Parser
 from sparsekit.cli._streaming import Tally, progress
-from sparsekit.data.recordings import mono_blocks, read_waves
+from sparsekit.corpora.inputs import ONE_AUDIO_HELP, read_clips
+from sparsekit.data.recordings import mono_blocks
 from sparsekit.errors import located
 from sparsekit.features.pretrained import PretrainedEncoder
 from sparsekit.io.audio import FULL_SCALE
@@ -25,14 +26,14 @@ def add_arguments(parser: Parser) -> None:
     parser.option("--layer", 8, "Transformer layer whose output is written; 0 is the first one's input", minimum=0)
     parser.option("--piece-seconds", 20.0, "Length of the pieces; each also hears 2 s on both sides", minimum=1)
     parser.option("--channel", -1, "Channel to use, from 0; -1 expects mono, and else takes the first", minimum=-1)
-    parser.positional("wav-rspecifier", "The audio, such as scp:data/all/wav.scp")
+    parser.positional("wav-rspecifier", ONE_AUDIO_HELP)
     parser.positional("feats-wspecifier", "Where the frames go")
 
 
 def run(args: Args) -> None:
     encoder, tally = PretrainedEncoder(args.model, [args.layer], args.piece_seconds), Tally()
     with TableWriter(args.feats_wspecifier) as writer:
-        for key, audio in progress(read_waves(args.wav_rspecifier)):
+        for key, audio in progress(read_clips(args.wav_rspecifier)):
             with located(f"{args.wav_rspecifier}: {key}"):
                 blocks = mono_blocks(audio, encoder.rate, None if args.channel < 0 else args.channel)
                 states = gather(encoder.stream(block / FULL_SCALE for block in blocks))

@@ -7,7 +7,7 @@ from sparsekit.cli._options import Args, Parser
 from sparsekit.data.datadir import replace_data_dir
 from sparsekit.data.datadir_checks import load_data_dir
 from sparsekit.data.leaks import check_speakers_share_no_audio
-from sparsekit.data.splits import SPEAKER_FOLDS, speaker_folds
+from sparsekit.data.splits import SPEAKER_FOLDS, speaker_folds, voices
 from sparsekit.errors import SparsekitError
 
 
@@ -18,8 +18,8 @@ def add_arguments(parser: Parser) -> None:
 
 def run(args: Args) -> None:
     data = load_data_dir(args.data_dir)
-    if len(data.spk2utt) < SPEAKER_FOLDS:
-        raise SparsekitError(f"{data.path}: has {len(data.spk2utt)} speakers for {SPEAKER_FOLDS} folds; add speakers")
+    if (speakers := len(set(voices(data).values()))) < SPEAKER_FOLDS:
+        raise SparsekitError(f"{data.path}: has {speakers} speakers for {SPEAKER_FOLDS} folds; add speakers")
     check_speakers_share_no_audio(data)
     folds = speaker_folds(data)
     with replace_data_dir(args.folds_dir, sources=[args.data_dir]) as folder:

@@ -18,6 +18,7 @@ from sparsekit.corpora.librispeech import CHAPTERS
 from sparsekit.data.datadir import DataDir, replace_data_dir
 from sparsekit.data.datadir_checks import load_data_dir
 from sparsekit.data.leaks import check_speakers_share_no_audio
+from sparsekit.data.splits import originals, voices
 from sparsekit.errors import SparsekitError
 from sparsekit.io.guard import guarded_by, is_signed
 from sparsekit.io.trials import read_trials, write_trials
@@ -40,8 +41,20 @@ def _is_ours(trials: Path, test: str) -> bool:
     return False
 
 
+def _without_copies(data: DataDir) -> DataDir:
+    """A perturbed copy of a target would count as a background speaker, or as a stranger."""
+    original, voice = originals(data), voices(data)
+    keys = sorted((key for key, speaker in data.utt2spk.items() if voice[speaker] == speaker), key=len, reverse=True)
+    kept = {original[key]: key for key in keys}.values()
+    if len(kept) == len(original):
+        return data
+    log.info("Left out %d utterances that utt2uniq marks as copies", len(original) - len(kept))
+    return data.subset(kept)
+
+
 def run(args: Args) -> None:
     data, folder = load_data_dir(args.data_dir), Path(args.out_dir)
+    data = _without_copies(data)
     check_speakers_share_no_audio(data)
     if CHAPTERS in data.tables:
         protocols = dict(zip(("", "_same"), make_session_protocols(data, args.num_enrol), strict=True))

@@ -9,13 +9,14 @@ from typing import BinaryIO
 
 import numpy as np
 
-from sparsekit.cli._files_or_tables import are_tables
 from sparsekit.cli._options import Args, Parser
 from sparsekit.cli._streaming import Tally, progress
-from sparsekit.data.recordings import channel_blocks, mono_samples, open_recording, read_waves
+from sparsekit.corpora.inputs import ONE_AUDIO_HELP, open_one, read_clips
+from sparsekit.data.recordings import channel_blocks, mono_samples
 from sparsekit.errors import located
 from sparsekit.io.audio import Audio, fit_for_pcm16, write_wave_blocks
 from sparsekit.io.long_arrays import map_rows, row_blocks
+from sparsekit.io.specifiers import is_table
 from sparsekit.io.spool import gather
 from sparsekit.io.writer import TableWriter, write_object
 
@@ -23,7 +24,7 @@ from sparsekit.io.writer import TableWriter, write_object
 def add_arguments(parser: Parser) -> None:
     parser.option("--sample-frequency", 0, "Rate to resample to; 0 keeps each recording's", minimum=0)
     parser.option("--channel", -1, "Channel to keep, from 0; -1 keeps all", minimum=-1)
-    parser.positional("wav-rspecifier", "A table, or one file")
+    parser.positional("wav-rspecifier", ONE_AUDIO_HELP)
     parser.positional("wav-wspecifier", "A table, or one file")
 
 
@@ -41,14 +42,14 @@ def run(args: Args) -> None:
         samples = map_rows(lambda *columns: np.column_stack(columns), *channels)
         write_wave_blocks(stream, row_blocks(samples), len(samples), rate, len(channels))
 
-    if not are_tables(args.wav_rspecifier, args.wav_wspecifier):
-        audio = open_recording(args.wav_rspecifier)
+    if not is_table(args.wav_wspecifier):
+        audio = open_one(args.wav_rspecifier)
         with located(args.wav_rspecifier):
             write_object(args.wav_wspecifier, audio, write)
         return
     tally = Tally()
     with TableWriter(args.wav_wspecifier, write) as writer:
-        for key, audio in progress(read_waves(args.wav_rspecifier)):
+        for key, audio in progress(read_clips(args.wav_rspecifier)):
             writer[key] = audio
             tally.written += 1
         tally.check(args.wav_rspecifier)

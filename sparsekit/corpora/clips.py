@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -15,23 +16,43 @@ from sparsekit.errors import SparsekitError
 from sparsekit.io.labels import class_name
 from sparsekit.io.made_dirs import some_of
 from sparsekit.io.spreadsheets import read_sheet
-from sparsekit.io.text import parse_number
+from sparsekit.io.text import check_is_utf8, parse_number
 
 log = logging.getLogger(__name__)
 
 SHEET_SUFFIXES = (".csv", ".tsv")
 AUDIO_SUFFIXES = """.aac .aif .aifc .aiff .amr .au .caf .drt .flac .m4a .mka .mp3 .mp4 .oga .ogg .opus .rf64 .sph .w64
     .wav .wave .webm .wma .wv .3gp""".split()  # noqa: SIM905
+_TIMES = {
+    "start": ("start", "begin", "onset"),
+    "end": ("end", "stop"),
+    "duration": ("duration", "dur"),
+    "offset": ("offset",),
+}
+_TIME_UNITS = {"": ("", "s", "sec", "secs", "seconds"), "_ms": ("ms", "msec", "millis", "milliseconds")}
 # Each column's names, in letters only. The first that the header has is taken.
 _COLUMNS = {
-    "path": ("path", "filepath", "audiopath", "file", "filename", "audiofile", "audio", "wav", "recording", "clip"),
-    "label": ("label", "class", "category", "word"),
+    "path": (
+        "path",
+        "filepath",
+        "audiopath",
+        "audiofilepath",
+        "file",
+        "filename",
+        "audiofile",
+        "audio",
+        "wav",
+        "recording",
+        "clip",
+    ),
+    "label": ("label", "class", "category", "word", "classname"),
     "text": ("text", "transcript", "transcription", "sentence"),
-    "speaker": ("speaker", "speakerid", "spk", "talker"),
-    "start": ("start", "starttime", "starts", "startsec", "startseconds", "begin", "onset"),
-    "end": ("end", "endtime", "ends", "endsec", "endseconds", "stop"),
-    "duration": ("duration", "durations", "dur"),
+    "speaker": ("speaker", "speakerid", "spk", "talker", "speakername", "spkid", "clientid"),
     "fold": ("fold",),
+} | {
+    column + scale: tuple(name + time + unit for name in names for time in ("", "time") for unit in units)
+    for column, names in _TIMES.items()
+    for scale, units in _TIME_UNITS.items()
 }
 
 
@@ -42,6 +63,8 @@ def is_audio_file(path: Path) -> bool:
 def recording_keys(files: Sequence[Path]) -> dict[Path, str]:
     """Each file's name without its suffix. Where two are alike, all get the folders that tell them apart."""
     paths = {file: Path(os.path.abspath(file)) for file in files}
+    for path in paths.values():
+        check_is_utf8(path)
     root = os.path.commonpath([path.parent for path in paths.values()])
     for name_of in (
         lambda path: path.stem,
@@ -143,12 +166,29 @@ def _speaker_ids(path: Path, names: set[str]) -> dict[str, str]:
     return ids
 
 
+def _seconds(row: dict[str, str], column: str, place: str) -> float | None:
+    for name, per_second in ((column, 1), (f"{column}_ms", 1000)):
+        if per_second > 1 and re.search(r",[0-9]{3}$", row.get(name, "")):
+            raise SparsekitError(f"{place}: '{row[name]}' ms may be thousands or a fraction; leave out the comma")
+        if row.get(name):
+            return parse_number(row[name].replace(",", "."), place) / per_second
+    return None
+
+
 def _segment(recording: str, row: dict[str, str], place: str) -> Segment:
-    """A duration counts only beside a start, since many sheets list each whole file's."""
-    start, end, duration = (row.get(name, "").replace(",", ".") for name in ("start", "end", "duration"))
-    if not (start or end):
+    """A duration counts only beside a start, since many sheets list each whole file's.
+
+    An offset is the end beside a start, as in `onset,offset`, and otherwise the start, as in `offset,duration`.
+    """
+    start, end, duration, offset = (_seconds(row, column, place) for column in _TIMES)
+    if offset is not None:
+        if start is not None and end is not None:
+            raise SparsekitError(f"{place}: has an offset beside a start and an end; rename one of the columns")
+        start, end = (offset, end) if start is None else (start, offset)
+    if start is None and end is None:
         return Segment(recording)
-    if not (start and (end or duration)):
+    if start is not None and end is None and duration is not None:
+        end = start + duration
+    if start is None or end is None:
         raise SparsekitError(f"{place}: has a start or an end alone; give both in seconds, or neither")
-    first, last = (parse_number(word, place) for word in (start, end or duration))
-    return parse_segment(f"{recording} {first} {last if end else first + last}", place)
+    return parse_segment(f"{recording} {start} {end}", place)

@@ -1,25 +1,32 @@
-"""Audio to label or align, however it is named: files, folders, data directories, spreadsheets or Kaldi tables."""
+"""The one parser of audio arguments: files, folders, a data directory, a spreadsheet or a Kaldi table."""
 
+import atexit
 import os
+import shutil
+import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from sparsekit.corpora.clips import SHEET_SUFFIXES, is_audio_file, read_clip_sheet, recording_keys
-from sparsekit.corpora.corpus import Corpus
-from sparsekit.corpora.layouts import is_data_dir, read_corpus, recognise_layout
 from sparsekit.data.datadir import DataDir, Segment, read_segments
-from sparsekit.data.datadir_checks import load_data_dir
-from sparsekit.data.recordings import open_recording, read_waves, recording_channel
-from sparsekit.data.timing import GIVEN, UNTIMED, timing_of
+from sparsekit.data.recordings import Excerpt, open_recording, read_waves, recording_channel
 from sparsekit.errors import SparsekitError, located
-from sparsekit.io.audio import Audio
-from sparsekit.io.specifiers import is_table
-from sparsekit.io.streams import walk_files
-from sparsekit.io.tables import read_script
+from sparsekit.io.audio import Audio, read_wave
+from sparsekit.io.specifiers import is_table, parse_rspecifier
+from sparsekit.io.streams import is_plain_file, open_input, walk_files
+from sparsekit.io.tables import read_script, read_table
 from sparsekit.io.text import read_lines, read_map
+lazy from sparsekit.corpora.clips import SHEET_SUFFIXES, is_audio_file, read_clip_sheet, recording_keys
+lazy from sparsekit.corpora.corpus import Corpus
+lazy from sparsekit.corpora.layouts import is_data_dir, read_corpus, recognise_layout
+lazy from sparsekit.data.datadir_checks import load_data_dir
+lazy from sparsekit.data.moved_archives import ArchiveFinder
+lazy from sparsekit.data.splits import names_no_speakers
+lazy from sparsekit.data.timing import GIVEN, UNTIMED, timing_of
+lazy from sparsekit.io.labels import class_name
 
 AUDIO_HELP = "Audio files, folders of them, a data directory, a CSV or TSV with a path column, or scp:wav.scp"
+ONE_AUDIO_HELP = "The audio: a table such as scp:wav.scp, or a data directory, folder, CSV or file"
 _TRANSCRIPT_SUFFIXES = (".lab", ".txt", ".LAB", ".TXT")
 
 
@@ -38,20 +45,83 @@ def names_audio(word: str) -> bool:
     return is_table(word) or path.is_dir() or is_audio_file(path)
 
 
-def _listing(words: Sequence[str]) -> DataDir | str:
+def list_audio(*words: str, by_path: bool = False) -> DataDir:
+    """The utterances that the words name, for a job that reads them more than once or out of order.
+
+    A loose file's key is its name, or `by_path` its path as given. Where no speakers are named, each is its own.
+    """
+    data = _listing(words, by_path=by_path)
+    return data if isinstance(data, DataDir) else _of_recordings(_indexed(data), Path(parse_rspecifier(data).target))
+
+
+def list_speakers(*words: str) -> DataDir:
+    """As `list_audio`, with each utterance's speaker: the listing's, a named corpus's, or else its folder's name.
+
+    The speakers' folders are the words themselves, or those directly inside the one word.
+    """
+    root, data = Path(words[0]), list_audio(*words, by_path=True)
+    if len(words) == 1 and is_data_dir(root):
+        if (root / "utt2spk").exists():
+            return data
+    elif len(words) == 1 and root.is_dir() and (corpus := recognise_layout(root, walk_files(root))):
+        return corpus.data
+    elif all(map(os.path.isdir, words)):
+        for folder in map(Path, words) if len(words) > 1 else filter(Path.is_dir, root.iterdir()):
+            name = class_name(Path(os.path.abspath(folder)).name)
+            data.utt2spk.update({key: name for file in walk_files(folder) if (key := _path_key(file)) in data.utt2spk})
+        if len(words) > 1 or not any(is_audio_file(file) and file.parent == root for file in walk_files(root)):
+            return data
+    elif not names_no_speakers(data):
+        return data
+    raise SparsekitError(
+        f"{words[0]}: does not name every recording's speaker; give a data directory, a CSV with a speaker column, "
+        "or a folder with a subfolder for each speaker"
+    )
+
+
+def read_clips(word: str) -> Iterator[tuple[str, Audio]]:
+    """Stream each utterance as a recording of its own, as a Kaldi table of waves holds them."""
+    listing = word if is_table(word) else _listing([word])
+    if isinstance(listing, str):
+        return read_waves(listing)
+    return (
+        (key, source.audio if segment == Segment(source.key) else Excerpt(source.audio, segment, key))
+        for source in _sources(listing)
+        for key, (segment, _) in source.units.items()
+    )
+
+
+def open_one(word: str) -> Audio:
+    """One recording, for an output that is one file: a file, `command |`, `-` or an offset into an archive."""
+    if is_table(word) or os.path.isdir(word):
+        raise SparsekitError(f"'{word}' may hold many recordings; write them to a table, with 'ark:' or 'scp:'")
+    return open_recording(word)
+
+
+def _listing(words: Sequence[str], *, by_path: bool = False) -> DataDir | str:
     """The utterances that the words name, or else the rspecifier to stream them from."""
     for word in words:
         if not (is_table(word) or os.path.exists(word)):
             raise SparsekitError(f"{word}: there is no such file or folder; check the path")
-        if is_table(word) or is_data_dir(Path(word)) or Path(word).suffix.lower() in (*SHEET_SUFFIXES, ".scp"):
+        if is_table(word) or is_data_dir(Path(word)) or Path(word).suffix.lower() in (*SHEET_SUFFIXES, ".scp", ".ark"):
             if len(words) > 1:
                 raise SparsekitError(
                     f"{word}: lists audio by its own keys, so it cannot be mixed with more; give it alone"
                 )
             return _one_listing(word)
-    files = [file for word in words for file in _audio_files(Path(word))]
-    waves = {key: os.path.abspath(file) for file, key in recording_keys(files).items()}
-    return _of_recordings(waves, Path(words[0]))
+    files = [file for word in words for file in _audio_files(word)]
+    names, waves = {} if by_path else recording_keys(list(map(Path, files))), dict[str, str]()
+    for file in files:
+        key = _path_key(file) if by_path else names[Path(file)]
+        if not is_plain_file(path := os.path.abspath(file)):
+            raise SparsekitError(f"{file}: Kaldi's tables would take that name for a command or an offset; rename it")
+        if waves.setdefault(key, path) != path:
+            raise SparsekitError(f"'{waves[key]}' and '{file}' would both be called {key}; rename one")
+    return _of_recordings(waves, Path(words[0] if len(words) == 1 else "the files given"))
+
+
+def _path_key(file: str | Path) -> str:
+    return "_".join(os.fsencode(file).decode(errors="replace").split())
 
 
 def _one_listing(word: str) -> DataDir | str:
@@ -59,23 +129,28 @@ def _one_listing(word: str) -> DataDir | str:
     if is_table(word):
         return word
     if not path.is_dir():
-        return f"scp:{word}" if path.suffix.lower() == ".scp" else read_clip_sheet(path, texts=())
+        kind = path.suffix.lower()
+        return read_clip_sheet(path, texts=()) if kind in SHEET_SUFFIXES else f"{kind[1:]}:{word}"
     if (path / "utt2spk").exists():
         return load_data_dir(path, speaker_order=False)
     tables = {name: read_map(path / name) for name in ("wav.scp", "segments", "text") if (path / name).exists()}
     return DataDir(tables | {"utt2spk": {key: key for key in tables.get("segments", tables["wav.scp"])}}, path=path)
 
 
-def _audio_files(path: Path) -> list[Path]:
-    files = [file for file in walk_files(path) if is_audio_file(file)] if path.is_dir() else [path]
+def _audio_files(word: str) -> Sequence[str | Path]:
+    files = [file for file in walk_files(word) if is_audio_file(file)] if os.path.isdir(word) else (word,)
     if not files:
-        raise SparsekitError(f"{path}: holds no file with a suffix such as .wav or .mp3; name the files themselves")
+        raise SparsekitError(f"{word}: holds no file with a suffix such as .wav or .mp3; name the files themselves")
     return files
 
 
 def read_sources(words: Sequence[str], segments_path: str = "") -> Iterator[Source]:
     """Stream the recordings. Their units are those of `segments_path` or of the listing, or else each is one."""
-    listing, waiting = _listing(words), dict[str, dict[str, tuple[Segment, str]]]()
+    return _sources(_listing(words), segments_path)
+
+
+def _sources(listing: DataDir | str, segments_path: str = "") -> Iterator[Source]:
+    waiting = dict[str, dict[str, tuple[Segment, str]]]()
     if segments_path:
         for key, segment in read_segments(segments_path).items():
             waiting.setdefault(segment.recording, {})[key] = segment, GIVEN
@@ -106,15 +181,32 @@ def _opened(data: DataDir) -> Iterator[tuple[str, Audio]]:
         yield key, audio
 
 
-def list_audio(*words: str) -> DataDir:
-    """The utterances that the words name, for a job that reads them more than once or out of order."""
-    data = _listing(words)
-    if isinstance(data, DataDir):
-        return data
-    options, _, script = data.partition(":")
-    if "scp" not in options.split(","):
-        raise SparsekitError(f"{data}: can only be streamed; index it first, with: sparsekit wav-copy ... ark,scp:")
-    return _of_recordings({key: value for _, key, value in read_script(script)}, Path(script))
+def _indexed(rspecifier: str) -> dict[str, str]:
+    """A wave table as a `wav.scp`. An archive that comes through a pipe is kept in a temporary file."""
+    specifier, waves = parse_rspecifier(rspecifier), dict[str, str]()
+    if specifier.kind == "scp":
+        finder = ArchiveFinder.for_table(rspecifier)
+        entries = [(key, finder(value)) for _, key, value in read_script(specifier.target)]
+        if specifier.permissive:
+            readable = dict(read_table(rspecifier, load=lambda value: open_recording(finder(value)).length))
+            entries = [(key, value) for key, value in entries if key in readable]
+    else:
+        archive = specifier.target if is_plain_file(specifier.target) else _kept(specifier.target)
+        offsets = read_table(f"ark{',p' * specifier.permissive}:{archive}", lambda at: (at.tell(), read_wave(at)))
+        entries = [(key, f"{archive}:{offset}") for key, (offset, _) in offsets]
+    for key, value in entries:
+        if waves.setdefault(key, value) != value:
+            raise SparsekitError(f"{rspecifier}: {key} is listed twice; keep one entry")
+    if not waves:
+        raise SparsekitError(f"{rspecifier}: has no entries; check what made it")
+    return waves
+
+
+def _kept(rxfilename: str) -> str:
+    with open_input(rxfilename) as stream, tempfile.NamedTemporaryFile(suffix=".ark", delete=False) as copy:
+        atexit.register(os.unlink, copy.name)
+        shutil.copyfileobj(stream, copy)
+    return copy.name
 
 
 def _of_recordings(waves: dict[str, str], path: Path) -> DataDir:

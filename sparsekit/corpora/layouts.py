@@ -10,7 +10,7 @@ from pathlib import Path
 from sparsekit.corpora.alphabets import read_isolet, read_ti46
 from sparsekit.corpora.an4 import read_an4
 from sparsekit.corpora.clips import read_class_folders, read_clip_sheet
-from sparsekit.corpora.common_voice import read_common_voice
+from sparsekit.corpora.common_voice import read_common_voice, read_spontaneous_speech
 from sparsekit.corpora.corpus import Corpus, corpus_name
 from sparsekit.corpora.librispeech import read_librispeech
 from sparsekit.corpora.timit import read_timit
@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 LAYOUTS = {
     "TIMIT": read_timit,
     "Common Voice": read_common_voice,
+    "Common Voice Spontaneous Speech": read_spontaneous_speech,
     "AN4": read_an4,
     "LibriSpeech": read_librispeech,
     "ISOLET": read_isolet,

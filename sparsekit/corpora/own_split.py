@@ -5,6 +5,7 @@ from dataclasses import replace
 from sparsekit.corpora.corpus import LABELS_FILE, LEXICON_FILE, Corpus
 from sparsekit.data.datadir import DataDir, Segment, format_segment
 from sparsekit.data.leaks import check_speakers_share_no_audio
+from sparsekit.data.splits import originals
 from sparsekit.data.timing import TIMING, UNTIMED
 from sparsekit.io.labels import Lexicon, TimedLabel, read_ctm, read_lexicon
 
@@ -29,6 +30,8 @@ def with_test_set(corpus: Corpus, more: Corpus) -> Corpus:
         test_labels = [unit._replace(recording=unit.recording + _SUFFIX) for unit in test_labels]
     names = (train.tables.keys() & test.tables.keys() | ({TIMING} & (train.tables | test.tables).keys())) - {"utt2fold"}
     tables = {name: train.tables.get(name, {}) | test.tables.get(name, {}) for name in names}
+    if "utt2uniq" in train.tables | test.tables:
+        tables["utt2uniq"] = originals(train) | originals(test)
     tables["utt2part"] = dict.fromkeys(train.utt2spk, "train") | dict.fromkeys(test.utt2spk, "test")
     joined = DataDir(tables, dict(train.notes), train.path)
     check_speakers_share_no_audio(replace(joined, tables=tables | {"utt2spk": tables["utt2part"]}))
@@ -50,7 +53,7 @@ def _renamed(data: DataDir, suffix: str) -> DataDir:
     tables = {
         name: {key + suffix * (data.key_kind(name) != "speaker"): value for key, value in table.items()}
         for name, table in data.tables.items()
-        if name != "utt2name"
+        if name not in ("utt2name", "utt2uniq")
     }
     if "segments" in tables:
         tables["segments"] = {key: value.replace(" ", f"{suffix} ", 1) for key, value in tables["segments"].items()}

@@ -8,6 +8,7 @@ from sparsekit.corpora.timit import fold_phone
 from sparsekit.data.datadir import DataDir, Segment, format_segment
 from sparsekit.data.placing import place_labels, utterance_stretches
 from sparsekit.data.recordings import MAX_OVERSHOOT
+from sparsekit.data.splits import originals
 from sparsekit.data.timing import GIVEN, TIMING, timing_of
 from sparsekit.errors import SparsekitError
 from sparsekit.io.labels import TimedLabel, class_name
@@ -38,6 +39,8 @@ def _unit_dir(data: DataDir, stretches: dict[str, Segment], units: dict[str, tup
     }
     for name in {"utt2spk", "utt2part", "utt2fold"} & data.tables.keys():
         tables[name] = {key: data.tables[name][utterance] for key, (utterance, _, _) in units.items()}
+    if len(set((original := originals(data)).values())) < len(original):
+        tables["utt2uniq"] = {key: original[utterance] for key, (utterance, _, _) in units.items()}
     return DataDir(tables, dict(data.notes), data.path).subset(units)
 
 

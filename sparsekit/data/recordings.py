@@ -14,6 +14,7 @@ from sparsekit.data.moved_archives import ArchiveFinder
 from sparsekit.errors import SparsekitError, located
 from sparsekit.features.resample import resample_blocks
 from sparsekit.io.audio import BLOCK_SAMPLES, FULL_SCALE, Audio, PcmWave, open_audio, read_wave
+from sparsekit.io.blocks import regroup
 from sparsekit.io.labels import channel_number
 from sparsekit.io.long_arrays import MOST_HELD_VALUES, Rows, lazily
 from sparsekit.io.spool import gather
@@ -115,6 +116,29 @@ def segment_bounds(segment: Segment, length: int, rate: float) -> tuple[int, int
             "mend its times"
         )
     return start, min(end, length)
+
+
+class Excerpt(Audio):
+    """A segment of one channel, as a recording of its own."""
+
+    channels = 1
+
+    def __init__(self, audio: Audio, segment: Segment, name: str) -> None:
+        self.rate, self.name, self.is_wide = audio.rate, name, audio.is_wide
+        self.sample_format = "int16" if audio.sample_format == "int16" else "float32"
+        with located(name):
+            self._samples = _shared_samples(audio, segment.channel)
+            self._start, end = segment_bounds(segment, len(self._samples), audio.rate)
+        self.length = end - self._start
+
+    def blocks(self, size: int = BLOCK_SAMPLES) -> Iterator[np.ndarray]:
+        blocks = stretch_of(self._samples, self._start, self._start + self.length)
+        return regroup((block[:, None] for block in blocks), size)
+
+
+@functools.lru_cache(2)  # the two sides of a call
+def _shared_samples(audio: Audio, channel: int | None) -> Rows:
+    return mono_samples(audio, audio.rate, channel)
 
 
 def by_recording(segments: Iterable[tuple[str, Segment]]) -> Iterator[tuple[Segment, list[tuple[str, Segment]]]]:

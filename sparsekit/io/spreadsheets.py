@@ -1,12 +1,15 @@
 """Tables with a header, separated by tabs, commas or semicolons."""
 
 import csv
+import logging
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from sparsekit.errors import SparsekitError
 from sparsekit.io.streams import PathLike
 from sparsekit.io.text import read_lines
+
+log = logging.getLogger(__name__)
 
 _MOST_TITLE_LINES = 10
 
@@ -40,6 +43,8 @@ def read_sheet(
     first, delimiter, positions = _header(path, [line for _, line in lines[:_MOST_TITLE_LINES]], columns, required)
     reader = csv.reader((f"{line}\n" for _, line in lines[first:]), delimiter=delimiter, skipinitialspace=True)
     header, rows, done = next(reader), [], 1
+    if unread := [name.strip() for at, name in enumerate(header) if name.strip() and at not in positions.values()]:
+        log.warning("%s: these columns are not read: %s", path, ", ".join(unread))
     try:
         for cells in reader:
             place, has_break, done = lines[first + done][0], reader.line_num > done + 1, reader.line_num

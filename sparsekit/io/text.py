@@ -1,6 +1,7 @@
 """Line-based text files, read the same whatever their line ends, blank lines or byte-order mark."""
 
 import math
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from io import TextIOWrapper
@@ -32,6 +33,12 @@ def read_lines(path: PathLike) -> Iterator[tuple[str, str]]:
     """Yield (`path:number`, line) for each line of a file that is not blank."""
     with open_file(path) as stream:
         yield from decode_lines(stream, path)
+
+
+def check_is_utf8(path: PathLike) -> None:
+    """A table cannot hold any other name."""
+    if re.search(r"[\udc80-\udcff]", os.fspath(path)):
+        raise SparsekitError(f"{os.fsencode(path).decode(errors='backslashreplace')}: its name is not UTF-8; rename it")
 
 
 def split_key(line: str) -> tuple[str, str]:
@@ -68,10 +75,7 @@ def format_seconds(seconds: float) -> str:
 
 def write_lines(path: PathLike, lines: Iterable[str]) -> None:
     with atomic_file(path) as stream:
-        try:
-            stream.writelines(f"{line}\n".encode() for line in lines)
-        except UnicodeEncodeError as error:
-            raise SparsekitError(f"{error.object.strip()!a}: holds a name that is not UTF-8; rename it") from None
+        stream.writelines(f"{line}\n".encode() for line in lines)
 
 
 def write_map(path: PathLike, table: Mapping[str, object]) -> None:
