@@ -10,6 +10,10 @@ class SparsekitError(ValueError):
     """Bad input. The message is one line that names the place, what was found and the way out."""
 
 
+def missing_extra(library: str | None, extra: str) -> SparsekitError:
+    return SparsekitError(f"{library} is not installed; from sparsekit's source folder, run: pip install '.[{extra}]'")
+
+
 class located:
     """Context that puts a place (a file, a line, a key) in front of any SparsekitError raised inside it."""
 

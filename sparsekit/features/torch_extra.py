@@ -3,16 +3,14 @@
 import importlib
 from typing import Any
 
-from sparsekit.errors import SparsekitError
+from sparsekit.errors import missing_extra
 
 
 def import_extra(name: str) -> Any:
     try:
         return importlib.import_module(name)
     except ImportError as error:
-        raise SparsekitError(
-            f"{error.name} is not installed; from sparsekit's source folder, run: pip install '.[hf]'"
-        ) from error
+        raise missing_extra(error.name, "hf") from error
 
 
 def fastest_placement() -> dict[str, str]:
@@ -21,5 +19,5 @@ def fastest_placement() -> dict[str, str]:
     if torch.cuda.is_available():
         device, has_bfloat16 = "cuda", torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        device, has_bfloat16 = "cpu", torch.cpu._is_avx512_bf16_supported()
+        device, has_bfloat16 = "cpu", torch.cpu.get_capabilities().get("avx512_bf16", False)
     return {"device": device, "dtype": "bfloat16" if has_bfloat16 else "float32"}

@@ -3,20 +3,29 @@
 from typing import Any, Self
 
 import numpy as np
-from hmmlearn.hmm import GMMHMM
 from sklearn.utils.validation import check_array, check_is_fitted
 
-from sparsekit.errors import SparsekitError
+from sparsekit.errors import SparsekitError, missing_extra
 from sparsekit.hmm.chain import VARIANCE_FLOOR, Chain, batched, stretch, train_chain
 from sparsekit.hmm.emissions import StateMixtures
 from sparsekit.linear.threads import one_thread
+
+try:
+    from hmmlearn.hmm import GMMHMM
+except ModuleNotFoundError:
+
+    class GMMHMM:  # type: ignore[no-redef]
+        """Puts the refusal off until a model is made, so that `help(sparsekit)` and `import *` need no extra."""
+
+        def __init__(self, *_: Any, **__: Any) -> None:
+            raise missing_extra("hmmlearn", "hmm")
 
 
 class LeftToRightHMM(GMMHMM):
     """A GMM-HMM with no skips whose paths all end in the last state. `score`, `decode` and `sample` are hmmlearn's.
 
     A sequence shorter than the model is stretched to its length by repeating frames; each of its frames then gets
-    the state of its last copy.
+    the state of its last copy. It needs the extra `hmm`.
 
     Parameters
     ----------
@@ -28,6 +37,12 @@ class LeftToRightHMM(GMMHMM):
         Iterations of Baum-Welch once all Gaussians are in place.
     variance_floor : float, default=0.01
         Least variance, as a share of each dimension's variance over the training frames.
+
+    Examples
+    --------
+    >>> frames = np.repeat([[0.0], [5.0]], 40, axis=0) + np.random.default_rng(0).normal(size=(80, 1))
+    >>> np.bincount(LeftToRightHMM(n_components=2, n_mix=1).fit(frames).predict(frames)).tolist()
+    [40, 40]
     """
 
     def __init__(

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator
 from types import SimpleNamespace
-from typing import IO, Any
+from typing import IO
 
 import av
 import numpy as np
@@ -99,11 +99,8 @@ class Decoder:
         return 0
 
 
-def _open(stream: IO[bytes], options: dict[str, str], **keywords: Any) -> av.container.InputContainer:
+def _open(stream: IO[bytes], options: dict[str, str]) -> av.container.InputContainer:
     stream.seek(0)
     # Without its name, so that the format is told by content alone.
     file = SimpleNamespace(read=stream.read, seek=stream.seek, tell=stream.tell)
-    try:
-        return av.open(file, "r", container_options=options, **keywords)
-    except UnicodeDecodeError:  # older PyAV decodes tags strictly; newer PyAV lacks the keyword
-        return _open(stream, options, metadata_errors="ignore")
+    return av.open(file, "r", container_options=options)
