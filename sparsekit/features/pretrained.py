@@ -1,6 +1,7 @@
 """Hidden states of a pretrained Hugging Face speech model: the encoder's teacher, and the reference beside it."""
 
 import math
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -12,6 +13,23 @@ from sparsekit.features.torch_extra import import_extra
 _CONTEXT_SECONDS = 2.0
 # Models whose frame rate is that of their convolutions. Others of the family pool or subsample again.
 _WAVEFORM_TYPES = ("wav2vec2", "wav2vec2-conformer", "hubert", "wavlm", "data2vec-audio", "unispeech", "unispeech-sat")
+
+
+def _load_safetensors(transformers: Any, model: str, config: Any) -> Any:
+    refusal = SparsekitError(
+        "it has no safetensors weights, and .bin weights are pickles, which we never open; "
+        "choose a model that has them, or give a folder where you have converted this one"
+    )
+    if str(getattr(config, "transformers_weights", "")).endswith(".bin"):  # this overrides `use_safetensors`
+        raise refusal
+    # Or transformers asks a remote service to convert the weights. It has no parameter for this.
+    os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"
+    try:
+        return transformers.AutoModel.from_pretrained(model, use_safetensors=True)
+    except OSError as error:
+        if "file named model.safetensors" in str(error):
+            raise refusal from error
+        raise
 
 
 class PretrainedEncoder:
@@ -52,7 +70,7 @@ class PretrainedEncoder:
                     f"use one of type whisper, {', '.join(_WAVEFORM_TYPES)}"
                 )
             self._front_end = transformers.AutoFeatureExtractor.from_pretrained(model)
-            network = transformers.AutoModel.from_pretrained(model, use_safetensors=True)
+            network = _load_safetensors(transformers, model, config)
         except (OSError, ValueError) as error:
             raise SparsekitError(f"cannot load the model {model}: {' '.join(str(error).split())}") from error
         if outside := [layer for layer in layers if not 0 <= layer <= config.num_hidden_layers]:

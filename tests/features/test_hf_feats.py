@@ -1,4 +1,5 @@
 import importlib.util
+import socket
 import sys
 
 import kaldiio
@@ -81,6 +82,28 @@ def test_a_model_whose_frame_rate_is_not_known_is_refused(tmp_path):
     transformers.SEWConfig().save_pretrained(tmp_path)
     with pytest.raises(SparsekitError, match="frame rate we cannot tell"):
         PretrainedEncoder(str(tmp_path), [1])
+
+
+@needs_extra
+@pytest.mark.parametrize("place", ["hub", "folder", "named in the config"])
+def test_a_model_with_only_pickled_weights_is_refused_and_nobody_is_asked_to_convert_it(place, tmp_path, monkeypatch):
+    transformers.Wav2Vec2Config().save_pretrained(tmp_path)
+    transformers.Wav2Vec2FeatureExtractor().save_pretrained(tmp_path)
+    (tmp_path / "pytorch_model.bin").touch()
+    if place == "named in the config":
+        (tmp_path / "adapter_model.bin").touch()
+        (tmp_path / "config.json").write_text('{"model_type": "wav2vec2", "transformers_weights": "adapter_model.bin"}')
+    cached_files = transformers.utils.hub.cached_files
+    monkeypatch.setattr(  # the folder stands in for the hub
+        "transformers.utils.hub.cached_files",
+        lambda path_or_repo_id, **options: cached_files(str(tmp_path), **options),
+    )
+    monkeypatch.setattr("huggingface_hub.HfApi.resolve_revision", lambda *_, **__: "main")
+    monkeypatch.setattr("transformers.modeling_utils.auto_conversion", lambda *_, **__: pytest.fail("it asked"))
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *_, **__: pytest.fail("it used the network"))
+    monkeypatch.setenv("DISABLE_SAFETENSORS_CONVERSION", "0")
+    with pytest.raises(SparsekitError, match="has no safetensors weights"):
+        PretrainedEncoder("someone/model" if place == "hub" else str(tmp_path), [1])
 
 
 def test_without_the_extra_the_message_says_how_to_install_it(monkeypatch, capsys):
