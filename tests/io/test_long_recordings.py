@@ -196,7 +196,11 @@ def test_units_of_a_long_recording_get_the_probabilities_that_they_get_in_memory
     run(command.format("long.ark"))
     held, long = dict(read_table("ark:held.ark")), dict(read_table("ark:long.ark"))
     assert list(long) == ["late", "early", "middle"]
-    np.testing.assert_allclose(list(long.values()), list(held.values()), rtol=1e-2)
+    # Other blocks round the mel bands differently in float32. The encoder rounds each layer's input to one part in
+    # 8191, so that moves its codes by up to 1e-3, as one bit of a float32 sample does, and probabilities by 0.3%.
+    rtol = 1e-2 if system == "fused" else 1e-3
+    np.testing.assert_allclose(list(long.values()), list(held.values()), rtol=rtol)
+    np.testing.assert_allclose(list(long.values()), list(held.values()), atol=1e-3)
 
 
 def test_memory_does_not_grow_with_a_recording_and_an_endless_unit_is_refused(run, sparsekit, demo):
