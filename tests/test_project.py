@@ -84,6 +84,20 @@ def test_a_page_s_links_lead_somewhere_and_its_examples_run(page, tmp_path):
         )
 
 
+def test_the_readme_s_percentages_are_those_of_the_pages_that_it_links_to():
+    rows_and_paragraphs = re.split(r"\n\n|\n(?=\|)", (ROOT / "README.md").read_text("utf-8"))
+    quoted = [(figure, part) for part in rows_and_paragraphs for figure in re.findall(r"(\d+\.\d)%", part)]
+    assert quoted
+    for figure, part in quoted:
+        sources = " ".join((ROOT / link).read_text("utf-8") for link in re.findall(r"\]\(([^)#]+)", part))
+        assert any(abs(float(each) - float(figure)) < 0.051 for each in re.findall(r"\d+\.\d+", sources)), figure
+
+
+def test_the_notice_names_each_file_of_weights():
+    weights = [file.relative_to(ROOT).as_posix() for file in ROOT.glob("sparsekit/**/*.npz")]
+    assert weights and all(name in (ROOT / "NOTICE").read_text("utf-8") for name in weights)
+
+
 @pytest.mark.parametrize("name", ["an4", "custom", "eset", "hindi_cv", "pretrain", "timit"])
 def test_every_recipe_can_be_written_out(sparsekit, tmp_path, name):
     sparsekit("recipe", name, "my recipe")

@@ -39,7 +39,8 @@ def _sentences(words: list[str], count: int, length: int) -> Callable[[np.random
 
 
 KINDS = {
-    "letters": Kind(lambda rng: list(E_SET), 48, (0, 15), _ACCENTS),
+    # The first result that a newcomer sees, so its noise is near that of AN4's letters, whose SNR is about 35 dB.
+    "letters": Kind(lambda rng: list(E_SET), 48, (20, 35), _ACCENTS),
     "sentences": Kind(_sentences(_WORDS, 12, 5), 48, (20, 35)),
     "phones": Kind(_sentences(_WORDS, 3, 4), 16, (5, 20)),
     "words": Kind(_sentences(_WORDS, 4, 4), 16, (5, 20)),

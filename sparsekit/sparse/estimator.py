@@ -28,6 +28,13 @@ class DictionaryCoder(TransformerMixin, BaseEstimator):
     Attributes
     ----------
     atoms_ : ndarray of shape (n_atoms, n_features)
+
+    Examples
+    --------
+    >>> frames = np.random.default_rng(0).normal(size=(100, 8))
+    >>> codes = DictionaryCoder("pca", sparsity=3).fit_transform(frames)
+    >>> codes.shape, set(np.count_nonzero(codes, axis=1).tolist())
+    ((100, 8), {3})
     """
 
     def __init__(

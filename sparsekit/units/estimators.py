@@ -14,7 +14,8 @@ from sklearn.utils.validation import check_is_fitted, check_random_state, column
 
 from sparsekit.corpora.layouts import MAX_WORKING_RATE
 from sparsekit.encoder.model import DEFAULT
-from sparsekit.errors import SparsekitError, naming_parameters
+from sparsekit.errors import SparsekitError, located, naming_parameters
+from sparsekit.features.frontends import Mfcc
 from sparsekit.features.waveforms import read_waveforms
 from sparsekit.io.labels import TimedLabel
 from sparsekit.io.streams import PathLike
@@ -37,12 +38,11 @@ def _seed(random_state: Any) -> list[int]:
 
 
 def _settings(estimator: BaseEstimator) -> Settings:
-    """From the estimator's plain parameters, and over those its `settings`."""
-    names, given = {field.name for field in fields(Settings)}, estimator.get_params(deep=False)
-    changes = given.get("settings") or {}
-    if unknown := changes.keys() - names:
-        raise SparsekitError(f"settings has '{min(unknown)}'; choose from: {', '.join(sorted(names))}")
-    return Settings(**{name: given[name] for name in names & given.keys()} | changes)
+    given = estimator.get_params(deep=False)
+    given["mfcc"] = dict(given.get("mfcc") or {})
+    if unknown := given["mfcc"].keys() - (names := {field.name for field in fields(Mfcc)}):
+        raise SparsekitError(f"mfcc has '{min(unknown)}'; choose from: {', '.join(sorted(names))}")
+    return Settings(**{field.name: given[field.name] for field in fields(Settings) if field.name in given})
 
 
 def _labelled(units: Units, y: Any) -> tuple[Units, np.ndarray]:
@@ -60,8 +60,6 @@ class UnitClassifier(ClassifierMixin, BaseEstimator):
     system : str, default="fused"
     sample_rate : int, default=16000
         The rate of the waveforms.
-    settings : dict, optional
-        Any of the settings below by name, which then override the parameters; and `mfcc`, a dict of MFCC options.
     calibrate : bool, default=True
         Fit the probabilities on held-out folds, which trains up to four more times. It changes no decision.
     random_state : int, RandomState or None, default=0
@@ -71,6 +69,8 @@ class UnitClassifier(ClassifierMixin, BaseEstimator):
         Cut the quiet from around each waveform's speech, in fitting and in predicting.
     encoder : str or path, default="default"
         The shipped encoder, or the file of another.
+    mfcc : dict, optional
+        Options of `Mfcc`, in the systems that use it, such as `{"num_ceps": 20}`.
     num_states, num_gaussians : int
         The size of a class's HMM, in the systems that have one.
     num_clusters, sparsity, gap, num_neighbours
@@ -85,23 +85,23 @@ class UnitClassifier(ClassifierMixin, BaseEstimator):
     Examples
     --------
     >>> model = UnitClassifier().fit(clips, labels)
-    >>> model.label([clip_of_yes, clip_of_a_cough])
+    >>> model.label([clip_of_yes, np.zeros(8000)])
     ['yes', '<unknown>']
-    >>> [(word.start, word.label) for word in model.find(recording)]
-    [(1.24, 'no'), (3.5, 'yes')]
+    >>> [word.label for word in model.find(recording_of_no_and_yes)]
+    ['no', 'yes']
     """
 
     def __init__(
         self,
         system: str = BEST,
         sample_rate: int = 16000,
-        settings: dict[str, Any] | None = None,
+        *,
         calibrate: bool = True,
         random_state: Any = 0,
-        *,
         unknown: bool = True,
         trim: bool = True,
         encoder: PathLike = DEFAULT,
+        mfcc: dict[str, Any] | None = None,
         num_states: int = Settings.num_states,
         num_gaussians: int = Settings.num_gaussians,
         num_clusters: int = Settings.num_clusters,
@@ -116,12 +116,12 @@ class UnitClassifier(ClassifierMixin, BaseEstimator):
     ) -> None:
         self.system = system
         self.sample_rate = sample_rate
-        self.settings = settings
         self.calibrate = calibrate
         self.random_state = random_state
         self.unknown = unknown
         self.trim = trim
         self.encoder = encoder
+        self.mfcc = mfcc
         self.num_states = num_states
         self.num_gaussians = num_gaussians
         self.num_clusters = num_clusters
@@ -191,7 +191,9 @@ class UnitClassifier(ClassifierMixin, BaseEstimator):
         Each result has `start` and `end` in seconds, a `label`, and a `confidence` from `min_confidence` to 1.
         """
         check_is_fitted(self)
-        return list(find_units(self.model_, [checked_waveform(waveform)], self.sample_rate, min_confidence))
+        with located("waveform"):
+            samples = checked_waveform(waveform)
+        return list(find_units(self.model_, [samples], self.sample_rate, min_confidence))
 
     def save(self, path: PathLike) -> None:
         """Write the model file that `sparsekit classify-units` and `find-units` read."""
@@ -203,14 +205,14 @@ class UnitClassifier(ClassifierMixin, BaseEstimator):
         """Read a model file. `sample_rate` is that of the waveforms to come; by default the model's own."""
         model = Classifier.read(path)
         plain = model.settings.plain()
-        nested = {name: value for name in ("mfcc", "own_features") if (value := plain.pop(name))}
+        del plain["own_features"]  # only recipes can supply them
         estimator = cls(
             model.name,
             sample_rate or model.rate,
-            nested or None,
             calibrate=model.inverse_temperature is not None,
             unknown=model.detector is not None,
             trim=model.trims,
+            mfcc=plain.pop("mfcc") or None,
             **plain,
         )
         estimator.model_, estimator.classes_ = model, np.array(model.classes)
@@ -229,7 +231,10 @@ class EncoderCodes(TransformerMixin, BaseEstimator):
 
     Examples
     --------
-    >>> make_pipeline(EncoderCodes(), RidgeClassifier()).fit(clips, labels).predict(new_clips)
+    >>> from sklearn.linear_model import RidgeClassifier
+    >>> from sklearn.pipeline import make_pipeline
+    >>> make_pipeline(EncoderCodes(), RidgeClassifier()).fit(clips, labels).predict([clip_of_yes]).tolist()
+    ['yes']
     """
 
     def __init__(self, *, sample_rate: int = 16000, trim: bool = True, encoder: PathLike = DEFAULT) -> None:
@@ -263,22 +268,21 @@ class PooledCodes(TransformerMixin, BaseEstimator):
 
     Examples
     --------
-    >>> make_pipeline(PooledCodes(scales="middle"), RidgeClassifier()).fit(clips, labels).predict(new_clips)
+    >>> PooledCodes(scales="middle", max_updates=20).fit(clips, labels).transform([clip_of_yes]).shape
+    (1, 1281)
     """
 
     def __init__(
         self,
         sample_rate: int = 16000,
-        settings: dict[str, Any] | None = None,
-        random_state: Any = 0,
         *,
+        random_state: Any = 0,
         scales: str = Settings.scales,
         max_updates: int = Settings.max_updates,
         distort: bool = Settings.distort,
         refine: bool = Settings.refine,
     ) -> None:
         self.sample_rate = sample_rate
-        self.settings = settings
         self.random_state = random_state
         self.scales = scales
         self.max_updates = max_updates

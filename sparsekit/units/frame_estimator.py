@@ -1,5 +1,6 @@
 """The encoder's frame features as a scikit-learn transformer."""
 
+import math
 from collections.abc import Hashable, Sequence
 from typing import Any, Self
 
@@ -85,7 +86,9 @@ class SparseFrameFeatures(TransformerMixin, BaseEstimator):
         return self.extractor_ if hasattr(self, "extractor_") else self._unadapted()
 
     def _recordings(self, X: Any, extractor: Extractor) -> list[np.ndarray]:
-        return list(read_waveforms(X, self.sample_rate, self.sample_rate, extractor.front_end.length))
+        rate = extractor.front_end.sample_frequency  # a loaded extractor keeps its own, whatever `sample_rate` becomes
+        least = math.ceil(extractor.front_end.length * self.sample_rate / rate)
+        return list(read_waveforms(X, self.sample_rate, rate, least))
 
     @one_thread()
     @naming_parameters()

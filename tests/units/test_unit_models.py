@@ -12,6 +12,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 from sparsekit import EncoderCodes, PooledCodes, UnitClassifier
+from sparsekit.corpora.demo import KINDS, make_demo
 from sparsekit.data.datadir import DataDir
 from sparsekit.errors import SparsekitError
 from sparsekit.hmm.chain import Chain
@@ -19,18 +20,20 @@ from sparsekit.io.models import read_model, write_model
 from sparsekit.io.tables import read_table
 from tests.helpers import STORED
 
-QUICK = {"max_updates": 60}
 
-
-@pytest.fixture(scope="module")
-def letters(demo):
-    data = DataDir.read(demo("letters", 48))
+def arrays_of(data):
     waves = [soundfile.read(path)[0] for path in data.tables["wav.scp"].values()]
     return waves, np.array(list(data.tables["text"].values())), np.array(list(data.utt2spk.values()))
 
 
-def test_probabilities_are_calibrated_for_new_speakers(letters):
-    waves, labels, speakers = letters
+@pytest.fixture(scope="module")
+def letters(demo):
+    return arrays_of(DataDir.read(demo("letters", 48)))
+
+
+def test_probabilities_are_calibrated_for_new_speakers_in_noise(monkeypatch, tmp_path):
+    monkeypatch.setitem(KINDS, "letters", KINDS["letters"]._replace(snr=(0, 15)))
+    waves, labels, speakers = arrays_of(make_demo("letters", tmp_path).data)
     model = UnitClassifier("mfcc").fit(waves[:216], labels[:216], speakers[:216])
     confidence, accuracy = model.predict_proba(waves[216:]).max(axis=1).mean(), model.score(waves[216:], labels[216:])
     assert 0.3 < accuracy < 0.95 and confidence == pytest.approx(accuracy, abs=0.1)
@@ -38,7 +41,7 @@ def test_probabilities_are_calibrated_for_new_speakers(letters):
 
 def test_estimators_work_in_pipelines_and_grid_search(letters):
     waves, labels, _ = letters
-    pipeline = clone(make_pipeline(PooledCodes(settings=QUICK), RidgeClassifier())).fit(waves[:180], labels[:180])
+    pipeline = clone(make_pipeline(PooledCodes(max_updates=60), RidgeClassifier())).fit(waves[:180], labels[:180])
     assert pipeline.score(waves[180:270], labels[180:270]) > 0.3
     assert (
         make_pipeline(EncoderCodes(), RidgeClassifier())
@@ -54,7 +57,7 @@ def test_estimators_work_in_pipelines_and_grid_search(letters):
     ("parameters", "X", "y", "message"),
     [
         ({"num_states": 0}, [np.ones(900)] * 2, "ab", "^num_states is 0"),
-        ({"settings": {"states": 3}}, [np.ones(900)] * 2, "ab", "settings has 'states'"),
+        ({"mfcc": {"ceps": 3}}, [np.ones(900)] * 2, "ab", "mfcc has 'ceps'"),
         ({}, np.ones((300, 2)), "ab" * 150, "a column a channel"),
         ({}, [np.ones(900)] * 2, [1.0, np.nan], r"y\[1\] is nan"),
         ({}, [np.ones(900), np.ones((900, 2))], "ab", r"X\[1\]: has the shape"),
