@@ -5,7 +5,7 @@ from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-RECIPE_FILES = ("egs/*/*.sh", "egs/*/RESULTS", "egs/*/conf/*", "egs/*/local/*", "utils/*.sh")
+RECIPE_FILES = ("egs/*/*.sh", "egs/*/RESULTS", "egs/*/conf/*", "egs/*/local/*", "steps/*.sh", "utils/*.sh")
 
 
 class RecipesHook(BuildHookInterface):

@@ -1,7 +1,8 @@
 """The exception for faults that a user can mend."""
 
+import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from types import TracebackType
 
@@ -12,6 +13,12 @@ class SparsekitError(ValueError):
 
 def missing_extra(library: str | None, extra: str) -> SparsekitError:
     return SparsekitError(f"{library} is not installed; from sparsekit's source folder, run: pip install '.[{extra}]'")
+
+
+def some_of(names: Collection[object]) -> str:
+    """The first few, for a message."""
+    more = f" and {len(names) - 5} more" if len(names) > 5 else ""
+    return ", ".join(map(str, itertools.islice(names, 5))) + more
 
 
 class located:

@@ -52,7 +52,7 @@ def test_features_and_labels_need_no_pytorch():
 def test_the_overview_lists_the_recipes_own_steps_apart(capsys):
     main(["--help"])
     public, internal = capsys.readouterr().out.split("Internal steps")
-    assert "plan-units" in internal and "train-unit-model" in public and "plan-units" not in public
+    assert "plan-run" in internal and "train-unit-model" in public and "plan-run" not in public
 
 
 def test_light_binaries_load_no_heavy_library():

@@ -8,14 +8,18 @@ option_error() {
   exit 1
 }
 
+# described_options: a line of "name comment" for each default that has a comment beside it.
+described_options() {
+  cat ${option_files[@]+"${option_files[@]}"} "$0" | sed -n 's/^\([a-z_]*\)=[^#]* # \(.*\)/\1 \2/p'
+}
+
 print_help() {
   local name comment
   sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$0" | grep -v '^shellcheck' || true
   echo
-  cat ${option_files[@]+"${option_files[@]}"} "$0" | sed -n 's/^\([a-z_]*\)=[^#]* # \(.*\)/\1 \2/p' |
-    while read -r name comment; do
-      printf '  --%-14s %s%s\n' "${name//_/-}" "$comment" "${!name:+ (default: ${!name})}"
-    done
+  described_options | while read -r name comment; do
+    printf '  --%-14s %s%s\n' "${name//_/-}" "$comment" "${!name:+ (default: ${!name})}"
+  done
 }
 
 option_name=

@@ -8,5 +8,27 @@ recipe=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
 . "$recipe/path.sh"
 . "$recipe/cmd.sh"
 . "$SPARSEKIT_ROOT/utils/recipe.sh"
+. "$SPARSEKIT_ROOT/utils/speaker_options.sh"
 
-. "$SPARSEKIT_ROOT/utils/speaker_stages.sh"
+read_options speaker "$@"
+plan_speakers
+sets=$work/data/speaker
+
+stage 1 "Choose the background, enrolment and test utterances"
+"$steps/prepare_data.sh" --demo sentences "$corpus" "$work/data/all"
+"$steps/make_trials.sh" --num-enrol "$num_enrol" "$work/data/all" "$sets/original" "$work/data/trials"
+
+stage 2 "Compress all audio for each codec, and degrade the tests for each mismatch"
+"$steps/make_conditions.sh" "$plan" "$work/data/all" "$sets"
+
+stage 3 "Train the universal background models"
+"$steps/train_ubms.sh" "$plan" "$sets" "$exp/background"
+
+stage 4 "Train on the background speakers, and enrol the targets"
+"$steps/enrol_speakers.sh" "$plan" "$sets" "$exp/background" "$exp"
+
+stage 5 "Score every test against every target"
+"$steps/verify_speakers.sh" "$plan" "$sets" "$exp"
+
+stage 6 "Report error rates and DET curves"
+"$steps/report_speakers.sh" "$plan" "$sets/original" "$work/data/trials" "$exp"

@@ -16,24 +16,32 @@ test=   # More data of any such kind to test on, in place of folds
 align=  # To classify the words or phones of longer transcripts: word or phone
 widen=0 # Seconds added to each side of a timed unit
 real_speech="--data /path/to/data"
+path_options="$path_options test"
 
-. "$SPARSEKIT_ROOT/utils/parse_options.sh"
-start_run units "$@"
+read_options units "$@"
+[[ -z $test || (-n $corpus && $split == auto) ]] || die "--test needs --data, and takes the place of --split"
 plan_units none
-if [ -n "$test" ]; then
-  [ -e "$test" ] || die "there is no $test; check the path"
-  [ -n "$corpus" ] && [ "$split" = auto ] || die "--test needs --data, and takes the place of --split"
-  test=$(absolute "$test")
-fi
-data_terms+=(test="$test" "@$test")
-. "$SPARSEKIT_ROOT/utils/unit_outputs.sh"
-[ -z "$align" ] || [ -n "$ctm$labels" ] || claim 1 "$exp/align"
+utterances=$work/data/utterances
 
-if begin_stage 1 "Prepare the units" align="$align" widen="$widen" "${data_terms[@]}"; then
-  prepare_utterances letters "$work/data/utterances" --sample-rate="$sample_rate" --test="$test"
-  [ -z "$align" ] || find_unit_times "$align"
-  prepare_units --widen="$widen"
-  end_stage "${unit_dirs[@]}"
+stage 1 "Prepare the units"
+"$steps/prepare_data.sh" --demo letters --sample-rate "$sample_rate" --test "$test" "$corpus" "$utterances"
+if [ -n "$align" ] && lacks_times "$utterances" && { [ "$align" != word ] || has_sentences "$utterances"; }; then
+  "$steps/align.sh" --level "$align" --lexicon "$lexicon" "$utterances" "$exp/align"
+  times=$exp/align/units.ctm
 fi
+"$steps/prepare_units.sh" --ctm "${times:-$ctm}" --widen "$widen" "${unit_options[@]}" "$utterances" "$work/data"
 
-. "$SPARSEKIT_ROOT/utils/unit_stages.sh"
+stage 2 "Compute features over whole recordings"
+"$steps/make_unit_feats.sh" "$plan" "$work/data" "$exp/unit_feats"
+
+stage 3 "Learn dictionaries"
+"$steps/train_dictionaries.sh" "$plan" "$work/data" "$exp/unit_feats" "$exp/unit_parts"
+
+stage 4 "Train classifiers"
+"$steps/train_units.sh" "$plan" "$work/data" "$exp/unit_feats" "$exp/unit_parts" "$exp"
+
+stage 5 "Classify the test units"
+"$steps/classify_units.sh" "$plan" "$work/data" "$exp/unit_feats" "$exp"
+
+stage 6 "Score and report"
+"$steps/score_units.sh" "$plan" "$work/data" "$exp"

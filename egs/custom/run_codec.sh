@@ -8,6 +8,22 @@ recipe=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
 . "$recipe/path.sh"
 . "$recipe/cmd.sh"
 . "$SPARSEKIT_ROOT/utils/recipe.sh"
+. "$SPARSEKIT_ROOT/utils/codec_options.sh"
+
 data= # Your Kaldi data directory, which is never changed
 real_speech="--data DIR"
-. "$SPARSEKIT_ROOT/utils/codec_stages.sh"
+
+read_options codec "$@"
+plan_run --max-utts="$max_utts"
+
+stage 1 "Prepare the audio"
+"$steps/prepare_data.sh" --demo phones "$corpus" "$work/data/all"
+
+stage 2 "Compress it"
+"$steps/compress.sh" "$plan" "$work/data/all" "$exp/codec" "$exp"
+
+stage 3 "Decode it and score it against the clean audio"
+"$steps/score_codecs.sh" "$plan" "$work/data/all" "$exp/codec/split" "$exp"
+
+stage 4 "Report"
+"$steps/report_codecs.sh" "$plan" "$exp/codec/split" "$exp"

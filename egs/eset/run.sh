@@ -9,18 +9,31 @@ recipe=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
 . "$recipe/cmd.sh"
 . "$SPARSEKIT_ROOT/utils/recipe.sh"
 . "$SPARSEKIT_ROOT/utils/unit_options.sh"
-. "$SPARSEKIT_ROOT/utils/parse_options.sh"
-start_run units "$@"
+read_options units "$@"
 plan_units eset
-. "$SPARSEKIT_ROOT/utils/unit_outputs.sh"
-[ -n "$ctm$labels" ] || claim 1 "$exp/align"
+utterances=$work/data/utterances
 
-if begin_stage 1 "Prepare the nine letters" "${data_terms[@]}"; then
-  prepare_utterances letters "$work/data/utterances" --sample-rate="$sample_rate"
-  find_unit_times word
-  # Aligned words are widened, as their edges tend to cut into a letter's burst.
-  prepare_units --classes=eset --widen=0.02
-  end_stage "${unit_dirs[@]}"
+stage 1 "Prepare the nine letters"
+"$steps/prepare_data.sh" --demo letters --sample-rate "$sample_rate" "$corpus" "$utterances"
+if lacks_times "$utterances" && has_sentences "$utterances"; then
+  "$steps/align.sh" --level word --lexicon "$lexicon" "$utterances" "$exp/align"
+  times=$exp/align/units.ctm
 fi
+# Aligned words are widened, as their edges tend to cut into a letter's burst.
+"$steps/prepare_units.sh" --ctm "${times:-$ctm}" --classes eset --widen 0.02 "${unit_options[@]}" \
+  "$utterances" "$work/data"
 
-. "$SPARSEKIT_ROOT/utils/unit_stages.sh"
+stage 2 "Compute features over whole recordings"
+"$steps/make_unit_feats.sh" "$plan" "$work/data" "$exp/unit_feats"
+
+stage 3 "Learn dictionaries"
+"$steps/train_dictionaries.sh" "$plan" "$work/data" "$exp/unit_feats" "$exp/unit_parts"
+
+stage 4 "Train classifiers"
+"$steps/train_units.sh" "$plan" "$work/data" "$exp/unit_feats" "$exp/unit_parts" "$exp"
+
+stage 5 "Classify the test units"
+"$steps/classify_units.sh" "$plan" "$work/data" "$exp/unit_feats" "$exp"
+
+stage 6 "Score and report"
+"$steps/score_units.sh" "$plan" "$work/data" "$exp"

@@ -14,21 +14,30 @@ data= # A Kaldi data directory, in place of --corpus
 min_count=50
 real_speech="--corpus /path/to/cv-corpus/hi"
 
-. "$SPARSEKIT_ROOT/utils/parse_options.sh"
-start_run units "$@"
+read_options units "$@"
 plan_units hindi
-. "$SPARSEKIT_ROOT/utils/unit_outputs.sh"
-[ -n "$ctm$labels" ] || claim 1 "$exp/align"
+utterances=$work/data/utterances
 
-if begin_stage 1 "Prepare the consonant-vowel units" "${data_terms[@]}"; then
-  prepare_utterances hindi "$work/data/utterances" --sample-rate="$sample_rate"
-  # An utterance whose text is one letter with its signs (nine bytes at most) is a unit already.
-  text=$work/data/utterances/text
-  if [ -e "$text" ] && awk 'NF > 2 || length($2) > 9 { found = 1 } END { exit !found }' "$text"; then
-    find_unit_times cv
-  fi
-  prepare_units --classes=all
-  end_stage "${unit_dirs[@]}"
+stage 1 "Prepare the consonant-vowel units"
+"$steps/prepare_data.sh" --demo hindi --sample-rate "$sample_rate" "$corpus" "$utterances"
+# An utterance whose text is one letter with its signs (nine bytes at most) is a unit already.
+if lacks_times "$utterances" && grep -Eqs '^[^ ]+ (.* .*|.{10})' "$utterances/text"; then
+  "$steps/align.sh" --level cv --lexicon "$lexicon" "$utterances" "$exp/align"
+  times=$exp/align/units.ctm
 fi
+"$steps/prepare_units.sh" --ctm "${times:-$ctm}" "${unit_options[@]}" "$utterances" "$work/data"
 
-. "$SPARSEKIT_ROOT/utils/unit_stages.sh"
+stage 2 "Compute features over whole recordings"
+"$steps/make_unit_feats.sh" "$plan" "$work/data" "$exp/unit_feats"
+
+stage 3 "Learn dictionaries"
+"$steps/train_dictionaries.sh" "$plan" "$work/data" "$exp/unit_feats" "$exp/unit_parts"
+
+stage 4 "Train classifiers"
+"$steps/train_units.sh" "$plan" "$work/data" "$exp/unit_feats" "$exp/unit_parts" "$exp"
+
+stage 5 "Classify the test units"
+"$steps/classify_units.sh" "$plan" "$work/data" "$exp/unit_feats" "$exp"
+
+stage 6 "Score and report"
+"$steps/score_units.sh" "$plan" "$work/data" "$exp"

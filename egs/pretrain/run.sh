@@ -15,53 +15,48 @@ noises=       # An scp of recorded noise, to add beside babble and made-up noise
 rooms=        # An scp of measured impulse responses, to use beside made-up ones
 teacher_opts= # As `sparsekit fit-teacher --help` lists them, such as "--model=openai/whisper-base --layers=3,4"
 train_opts=   # As `sparsekit train-encoder --help` lists them, such as --updates=20000
+path_options="$path_options noises rooms" real_speech=
 
-. "$SPARSEKIT_ROOT/utils/parse_options.sh"
-start_run pretrain "$@"
-
-sources=() inputs=()
-for source in $speech ${corpus:+"$corpus"}; do
+read_options pretrain "$@"
+sources=()
+for source in $speech; do
   [ -e "$source" ] || die "there is no $source; check the path"
-  sources+=("$(absolute "$source")") inputs+=("@$(absolute "$source")")
+  sources+=("$(absolute "$source")")
 done
+speech=${sources[*]:-}
+[ -z "$corpus" ] || sources+=("$corpus")
 [ ${#sources[@]} -gt 0 ] || die "name the speech to learn from with --speech"
-corpus=${sources[0]} # so that the run is not taken for a synthetic demo
-for table in "$noises" "$rooms"; do
-  [ -z "$table" ] || [ -f "$table" ] || die "there is no $table; check the path"
-done
-noises=$(absolute "$noises") rooms=$(absolute "$rooms")
-
+inputs=("${sources[@]/#/@}")
+start_run
 dir=$exp/pretrain
-claim 1 "$dir/teacher.npz" "$dir/targets"
-claim 2 "$dir/targets" "$dir/checkpoint.npz"
-claim 3 "$dir/checkpoint.npz"
-claim 4 "$exp/encoder.npz"
-claims+=("${inputs[@]}" "@$noises" "@$rooms")
 
-if begin_stage 1 "Fit the reduction of the teacher's states" teacher="$teacher_opts" "${inputs[@]}"; then
-  rm -rf "$dir/teacher.npz" "$dir/targets"
+stage 1 "Fit the reduction of the teacher's states"
+if begin_step fit_teacher "teacher=$teacher_opts" "${inputs[@]}" ">$dir/teacher.npz"; then
   # shellcheck disable=SC2086 # several options
   launch fit_teacher 1 sparsekit fit-teacher $teacher_opts "${sources[@]}" "$dir/teacher.npz"
-  end_stage "$dir/teacher.npz"
+  end_step
 fi
 
-if begin_stage 2 "Store the speech with the teacher's targets"; then
-  rm -f "$dir/checkpoint.npz"
+stage 2 "Store the speech with the teacher's targets"
+if begin_step compute_teacher_targets "@$dir/teacher.npz" "+$dir/targets"; then
   launch compute_teacher_targets "$nj" \
     sparsekit compute-teacher-targets --job=JOB --num-jobs="$nj" "$dir/teacher.npz" "${sources[@]}" "$dir/targets"
-  end_stage "$dir/targets"
+  end_step
 fi
 
-if begin_stage 3 "Train the encoder on degraded speech" train="$train_opts" seed="$seed" "@$noises" "@$rooms"; then
+stage 3 "Train the encoder on degraded speech"
+if begin_step train_encoder "train=$train_opts" "seed=$seed" "@$dir/targets" "@$noises" "@$rooms" \
+  "+$dir/checkpoint.npz"; then
   # shellcheck disable=SC2086 # several options
   cmd="$cmd --num-threads $nj" launch train_encoder 1 sparsekit train-encoder --num-threads="$nj" --seed="$seed" \
     ${noises:+"--noises=scp:$noises"} ${rooms:+"--rooms=scp:$rooms"} $train_opts "$dir/targets" "$dir/checkpoint.npz"
-  end_stage "$dir/checkpoint.npz"
+  end_step
 fi
 
-if begin_stage 4 "Export the encoder"; then
+stage 4 "Export the encoder"
+if begin_step export_encoder "@$dir/checkpoint.npz" ">$exp/encoder.npz"; then
   launch export_encoder 1 \
     sparsekit export-encoder ${noises:+"--noises=scp:$noises"} "$dir/checkpoint.npz" "$dir/targets" "$exp/encoder.npz"
-  end_stage "$exp/encoder.npz"
-  log "Use it with: sparsekit train-unit-model --encoder=$exp/encoder.npz, or compute-sparse-feats --model=..."
+  end_step
 fi
+log "Use it with: sparsekit train-unit-model --encoder=$exp/encoder.npz, or compute-sparse-feats --model=..."

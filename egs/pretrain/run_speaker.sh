@@ -13,16 +13,13 @@ common_voice= # A folder of Common Voice's clips; no speaker id is read, and Hin
 librispeech= # A folder of LibriSpeech, without dev-clean; only speakers with 10 or more utterances keep their labels
 noises=      # A folder of recorded noise; files called white-noise or pink-noise are left out
 rooms=       # A folder of measured impulse responses
+path_options="common_voice librispeech noises rooms" real_speech=
 
-option_files+=("${BASH_SOURCE[0]}")
-. "$SPARSEKIT_ROOT/utils/parse_options.sh"
-sources=()
-for name in common_voice librispeech noises rooms; do
+read_options pretrain_speaker "$@"
+for name in $path_options; do
   [ -d "${!name}" ] || die "--${name//_/-} must name a folder, not '${!name}'; --help says what each one holds"
-  sources+=("$name=$(absolute "${!name}")")
 done
-corpus=$librispeech
-start_run pretrain_speaker "$@"
+start_run
 lists=$work/data/pretrain_speaker
 model=$exp/speaker/default.npz
 
@@ -46,11 +43,8 @@ librispeech_with() {
   awk -F- "NR == FNR { count[\$1]++; next } { n = count[\$1] } $1" "$lists/librispeech.scp" "$lists/librispeech.scp"
 }
 
-claim 1 "$lists"
-claim 2 "$model"
-
-if begin_stage 1 "List the speech, the noises and the rooms" "${sources[@]}"; then
-  rm -rf "$lists"
+stage 1 "List the speech, the noises and the rooms"
+if begin_step list_audio "@$common_voice" "@$librispeech" "@$noises" "@$rooms" ">$lists"; then
   audio_in "$common_voice" | awk '$1 !~ /^common_voice_hi_/' | make_data common_voice
   audio_in "$librispeech" >"$lists/librispeech.scp"
   ! grep -q /dev-clean/ "$lists/librispeech.scp" || die "$librispeech holds dev-clean, which is the test; move it out"
@@ -58,13 +52,14 @@ if begin_stage 1 "List the speech, the noises and the rooms" "${sources[@]}"; th
   librispeech_with 'n >= 10' | make_data labelled -
   audio_in "$noises" | awk '$1 !~ /^(white|pink)-noise$/' >"$lists/noises.scp"
   audio_in "$rooms" >"$lists/rooms.scp"
-  end_stage "$lists"
+  end_step
 fi
 
-if begin_stage 2 "Train and calibrate" "seed=$seed"; then
+stage 2 "Train and calibrate"
+if begin_step pretrain_speaker "seed=$seed" "@$lists" ">$model"; then
   launch pretrain_speaker 1 sparsekit pretrain-speaker-model --seed="$seed" \
     --noises="scp:$lists/noises.scp" --rooms="scp:$lists/rooms.scp" \
     "$lists/labelled" "$lists/audiobooks" "$lists/common_voice" "$model"
   log "To ship it: cp $model sparsekit/speaker/default.npz"
-  end_stage "$model"
+  end_step
 fi

@@ -13,15 +13,25 @@ recipe=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
 phones=39 # The phone set that the 61 are folded into: 39 or 48
 real_speech="--corpus /path/to/timit"
 
-. "$SPARSEKIT_ROOT/utils/parse_options.sh"
-start_run units "$@"
+read_options units "$@"
 plan_units timit
-. "$SPARSEKIT_ROOT/utils/unit_outputs.sh"
 
-if begin_stage 1 "Prepare the phones of the SI and SX sentences" phones="$phones" "${data_terms[@]}"; then
-  prepare_utterances phones "$work/data/utterances" --sample-rate="$sample_rate"
-  prepare_units --classes="timit$phones"
-  end_stage "${unit_dirs[@]}"
-fi
+stage 1 "Prepare the phones of the SI and SX sentences"
+"$steps/prepare_data.sh" --demo phones --sample-rate "$sample_rate" "$corpus" "$work/data/utterances"
+"$steps/prepare_units.sh" --ctm "$ctm" --classes "timit$phones" "${unit_options[@]}" \
+  "$work/data/utterances" "$work/data"
 
-. "$SPARSEKIT_ROOT/utils/unit_stages.sh"
+stage 2 "Compute features over whole recordings"
+"$steps/make_unit_feats.sh" "$plan" "$work/data" "$exp/unit_feats"
+
+stage 3 "Learn dictionaries"
+"$steps/train_dictionaries.sh" "$plan" "$work/data" "$exp/unit_feats" "$exp/unit_parts"
+
+stage 4 "Train classifiers"
+"$steps/train_units.sh" "$plan" "$work/data" "$exp/unit_feats" "$exp/unit_parts" "$exp"
+
+stage 5 "Classify the test units"
+"$steps/classify_units.sh" "$plan" "$work/data" "$exp/unit_feats" "$exp"
+
+stage 6 "Score and report"
+"$steps/score_units.sh" "$plan" "$work/data" "$exp"

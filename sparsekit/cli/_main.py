@@ -14,9 +14,10 @@ from sparsekit import __version__
 from sparsekit.errors import SparsekitError
 lazy from sparsekit.cli._decode_pipe import try_decoding
 lazy from sparsekit.cli._options import Parser
-lazy from sparsekit.io.guard import Guard, guarded_by
+lazy from sparsekit.io.outputs import Guard, guarded_by
 
 _FOLDER = os.path.dirname(__file__)
+_INTERNAL = "INTERNAL = True"  # a binary declares this if only the recipes should call it
 _OPEN_FILES = 10_240  # the most that macOS grants
 
 
@@ -25,26 +26,20 @@ def binaries() -> list[str]:
     return sorted(name.removesuffix(".py").replace("_", "-") for name in files)
 
 
-def summary(binary: str) -> str:
-    """The first line of a binary's docstring, read without importing it."""
+def _source(binary: str) -> list[str]:
+    """Its lines, since importing every binary would take seconds."""
     with open(os.path.join(_FOLDER, f"{binary.replace('-', '_')}.py"), encoding="utf-8") as source:
-        return source.readline().strip().strip('"')
-
-
-def _is_internal(binary: str) -> bool:
-    """Those whose docstring says that recipes call them are steps that may change."""
-    with open(os.path.join(_FOLDER, f"{binary.replace('-', '_')}.py"), encoding="utf-8") as source:
-        return "recipes call this" in source.read().split('"""')[1].lower()
+        return source.read().splitlines()
 
 
 def _overview() -> str:
-    public, internal = (
-        "\n".join(f"  {name:28}{summary(name)}" for name in binaries() if _is_internal(name) == wanted)
-        for wanted in (False, True)
-    )
+    public, internal = "", ""
+    for name, lines in ((name, _source(name)) for name in binaries()):
+        line = f"  {name:28}{lines[0].strip('"')}\n"
+        public, internal = (public, internal + line) if _INTERNAL in lines else (public + line, internal)
     return (
-        f"usage: sparsekit <binary> [options] <arguments>\n\n{public}\n\n"
-        f"Internal steps of the recipes, which may change:\n{internal}\n\nEach binary's --help has an example."
+        f"usage: sparsekit <binary> [options] <arguments>\n\n{public}\n"
+        f"Internal steps of the recipes, which may change:\n{internal}\nEach binary's --help has an example."
     )
 
 

@@ -9,9 +9,8 @@ from sparsekit.cli._options import Args, Parser
 from sparsekit.cli._streaming import MAX_SKIPPED_SHARE
 from sparsekit.data.datadir import DataDir
 from sparsekit.data.datadir_checks import load_data_dir
-from sparsekit.errors import SparsekitError
-from sparsekit.io.guard import guarded_by
-from sparsekit.io.made_dirs import some_of
+from sparsekit.errors import SparsekitError, some_of
+from sparsekit.io.outputs import guarded_by
 from sparsekit.io.streams import is_plain_file
 from sparsekit.io.text import parse_number
 from sparsekit.speaker.enrolment import Screening, WrongBand

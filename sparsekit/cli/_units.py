@@ -1,7 +1,6 @@
 """The options that the binaries of the unit classifiers share."""
 
 import dataclasses
-import hashlib
 import itertools
 import logging
 import os
@@ -130,7 +129,7 @@ def training_set_of(args: Args, settings: Settings) -> TrainingSet:
     units = stored.units() if args.feats_dir else dataset.units()
     if args.shots:
         units = draw_shots(units, args.shots, seed_of(args))
-    audio = hashlib.sha256(repr(dataset.data.tables["wav.scp"]).encode()).hexdigest()
+    audio = "" if args.feats_dir else repr(dataset.data.tables["wav.scp"])
     folder = PartsFolder(Path(args.parts_dir), lambda system: audio + stored.fingerprint(system.streams))
     return TrainingSet(
         stored.every_copy(units) if args.feats_dir else units, dataset.classes, folder if args.parts_dir else None

@@ -7,6 +7,7 @@ e.g.: sparsekit classify-units --unknown=false words.npz new_clips labels.txt
 """
 
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -18,6 +19,7 @@ from sparsekit.cli._streaming import progress
 from sparsekit.cli._units import add_job_arguments, share_of
 from sparsekit.corpora.inputs import AUDIO_HELP, names_audio, read_sources
 from sparsekit.errors import SparsekitError
+from sparsekit.io.manifest import Manifests
 from sparsekit.io.streams import open_output
 from sparsekit.io.writer import TableWriter
 from sparsekit.units.archives import StoredFeatures
@@ -54,6 +56,9 @@ def _batches(args: Args, inputs: list[str], model: Classifier) -> Iterator[Batch
 def run(args: Args) -> None:
     model, inputs, count = Classifier.read(args.model), list(args.audio), 0
     target = inputs.pop() if len(inputs) > 1 and not names_audio(inputs[-1]) else "-"
+    file = Path(target).resolve()
+    if not re.match("-$|/dev/", target) and file.is_file() and file.stat().st_size and not Manifests().listed(file):
+        raise SparsekitError(f"{target}: is neither audio nor an earlier output; leave it out, or remove it first")
     log.info(
         "Classes%s: %s", "" if model.inverse_temperature else " (not calibrated)", " ".join(map(str, model.classes))
     )

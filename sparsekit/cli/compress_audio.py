@@ -8,6 +8,7 @@ from sparsekit.cli._compression import add_codec_options, chosen_codec, compress
 from sparsekit.cli._options import Args, Parser
 from sparsekit.corpora.inputs import ONE_AUDIO_HELP, open_one, read_clips
 from sparsekit.io.compressed_audio import write_compressed
+from sparsekit.io.outputs import expect_audio
 from sparsekit.io.specifiers import is_table
 from sparsekit.io.writer import TableWriter, write_object
 
@@ -20,6 +21,7 @@ def add_arguments(parser: Parser) -> None:
 
 def run(args: Args) -> None:
     codec, source, target = chosen_codec(args), args.audio_in, args.compressed_out
+    expect_audio(target)
     if is_table(target):
         with TableWriter(target, write_compressed) as writer:
             for key, stored in compress_each(read_clips(source), codec, source, processes=args.nj):

@@ -29,6 +29,7 @@ from sparsekit.units.noise import DEFAULT_SNR, NoiseMaker, babble_maker, noisy_s
 
 def add_arguments(parser: Parser) -> None:
     add_systems_argument(parser)
+    parser.option("--streams", "", "Only these kinds of feature, of those that the systems need")
     parser.option("--noise", "", "Noise to add: an audio file, or a directory of units whose speakers make babble")
     parser.option("--snr", DEFAULT_SNR, "Ratio of speech to that noise, in dB")
     add_job_arguments(parser)
@@ -59,7 +60,7 @@ def run(args: Args) -> None:
         functools.partial(noisy_samples, dataset, make_noise, args.snr, seed_of(args))
         if make_noise
         else dataset.samples,
-        plan.streams,
+        [stream for stream in plan.streams if not args.streams or stream.name in args.streams.split()],
         Path(args.feats_dir).absolute(),
         own_features=own_features_of(args),
         job=args.job,

@@ -21,6 +21,7 @@ from sparsekit.data.moved_archives import ArchiveFinder
 from sparsekit.errors import SparsekitError, located
 from sparsekit.io.audio import write_exact_wave
 from sparsekit.io.compressed_audio import CompressedAudio
+from sparsekit.io.outputs import expect_audio
 from sparsekit.io.streams import file_of
 from sparsekit.io.tables import read_object, read_table
 from sparsekit.io.writer import TableWriter, write_object
@@ -47,6 +48,7 @@ def run(args: Args) -> None:
         if audio.is_wide and not is_exact:
             rounded.append(audio.sample_format)
 
+    expect_audio(target)
     if not is_table:
         if args.checksum and os.path.isabs(archive := file_of(source)) and not os.path.exists(archive):
             raise SparsekitError(

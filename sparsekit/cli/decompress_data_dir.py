@@ -14,8 +14,7 @@ from sparsekit.data.compressed_checks import fault_of
 from sparsekit.data.compressed_dir import write_plain_dir
 from sparsekit.data.datadir_checks import load_data_dir
 from sparsekit.data.decode_pipe import is_compressed
-from sparsekit.errors import SparsekitError
-from sparsekit.io.made_dirs import some_of
+from sparsekit.errors import SparsekitError, some_of
 
 log = logging.getLogger(__name__)
 

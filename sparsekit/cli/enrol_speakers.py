@@ -12,7 +12,7 @@ from sparsekit.cli._options import Args, Parser
 from sparsekit.cli._speakers import AUDIO_HELP, MODEL_HELP, check_none_lost, holds_something, recordings_from
 from sparsekit.cli._streaming import progress
 from sparsekit.errors import SparsekitError
-from sparsekit.io.guard import guarded_by
+from sparsekit.io.outputs import guarded_by
 from sparsekit.jobs.locks import locked
 from sparsekit.speaker.enrolment import UNKNOWN, Enrolment, Screening, SpeakerModel
 from sparsekit.speaker.reading import pieces_of

@@ -15,6 +15,7 @@ from sparsekit.data.recordings import by_recording, mono_samples, open_recording
 from sparsekit.errors import SparsekitError, located
 from sparsekit.io.audio import Audio, fit_for_pcm16, read_wave, write_wave_blocks
 from sparsekit.io.long_arrays import Rows
+from sparsekit.io.outputs import expect_audio
 from sparsekit.io.specifiers import parse_rspecifier
 from sparsekit.io.tables import RandomAccessTable
 from sparsekit.io.text import read_map
@@ -51,6 +52,7 @@ def _samples(audio: Audio | None, segment: Segment, *, permissive: bool) -> tupl
 
 
 def run(args: Args) -> None:
+    expect_audio(args.wav_wspecifier)
     recordings = RandomAccessTable(args.wav_rspecifier, read_wave, load=open_recording)
     tally, permissive = Tally(), parse_rspecifier(args.wav_rspecifier).permissive
     with TableWriter(args.wav_wspecifier, lambda stream, wave, _: write_wave_blocks(stream, *wave)) as writer:

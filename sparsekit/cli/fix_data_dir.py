@@ -16,8 +16,7 @@ from sparsekit.data.annotations import renamed
 from sparsekit.data.compressed_checks import mend_pipes, own_index
 from sparsekit.data.datadir import KALDI_TABLES, DataDir, table_paths, write_annotations
 from sparsekit.data.moved_archives import INDEX
-from sparsekit.io.guard import guarded_by
-from sparsekit.io.made_dirs import new_backup
+from sparsekit.io.outputs import guarded_by, new_backup
 from sparsekit.io.text import read_map, write_map
 
 log = logging.getLogger(__name__)

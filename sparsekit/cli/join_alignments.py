@@ -1,6 +1,6 @@
 """Join the alignments of a data directory's parts, and fail if too many utterances were skipped in all.
 
-Each part is a data directory that holds `ctm` and `skipped`, from align-data --write-skipped. Recipes call this.
+Each part is a data directory that holds `ctm` and `skipped`, from align-data --write-skipped.
 
 e.g.: sparsekit join-alignments words.ctm split/1 split/2
 """
@@ -11,6 +11,8 @@ from pathlib import Path
 from sparsekit.cli._alignment import check_skipped
 from sparsekit.cli._options import Args, Parser
 from sparsekit.io.text import read_lines, read_map, write_lines
+
+INTERNAL = True
 
 
 def add_arguments(parser: Parser) -> None:

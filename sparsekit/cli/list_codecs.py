@@ -1,4 +1,4 @@
-"""List the codecs. Given names, or `all`, check them and print them on one line instead, as recipes do.
+"""List the codecs. Given names, or `all`, check them and print them on one line instead.
 
 e.g.: sparsekit list-codecs cpi adaptive12
 """

@@ -9,7 +9,6 @@ import os
 from sparsekit.cli._options import Args, Parser
 from sparsekit.corpora.demo import KINDS, make_demo
 from sparsekit.data.datadir import replace_data_dir
-from sparsekit.io.made_dirs import StoredAudio
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +21,7 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(args: Args) -> None:
-    with replace_data_dir(args.data_dir, audio=StoredAudio()) as folder:
+    with replace_data_dir(args.data_dir, stores_audio=True) as folder:
         corpus = make_demo(args.kind, folder / "wav", speakers=args.speakers, seed=args.seed)
         keys = corpus.data.utt2spk
         corpus.data.tables["wav.scp"] = {key: os.path.abspath(f"{args.data_dir}/wav/{key}.wav") for key in keys}

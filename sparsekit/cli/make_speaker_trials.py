@@ -10,7 +10,7 @@ e.g.: sparsekit make-speaker-trials data/all data/speaker
 """
 
 import logging
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
 from sparsekit.cli._options import Args, Parser
@@ -19,10 +19,8 @@ from sparsekit.data.datadir import DataDir, replace_data_dir
 from sparsekit.data.datadir_checks import load_data_dir
 from sparsekit.data.leaks import check_speakers_share_no_audio
 from sparsekit.data.splits import originals, voices
-from sparsekit.errors import SparsekitError
-from sparsekit.io.guard import guarded_by, is_signed
-from sparsekit.io.trials import read_trials, write_trials
-from sparsekit.speaker.protocol import ENROLMENT_UTTERANCES, Protocol, make_protocol, make_session_protocols
+from sparsekit.io.trials import write_trials
+from sparsekit.speaker.protocol import ENROLMENT_UTTERANCES, make_protocol, make_session_protocols
 
 log = logging.getLogger(__name__)
 
@@ -31,14 +29,6 @@ def add_arguments(parser: Parser) -> None:
     parser.option("--num-enrol", ENROLMENT_UTTERANCES, "Utterances that each target speaker enrols on", minimum=1)
     parser.positional("data-dir", "All the utterances")
     parser.positional("out-dir", "Gets background/, enrol/, test/ and trials")
-
-
-def _is_ours(trials: Path, test: str) -> bool:
-    """A copy has lost its signature, but is what the directories beside it give."""
-    with guarded_by(None), suppress(SparsekitError):
-        earlier = (DataDir.read(trials.with_name(name)) for name in ("background", "enrol", test))
-        return is_signed(trials) or read_trials(str(trials)) == Protocol(*earlier).trials()
-    return False
 
 
 def _without_copies(data: DataDir) -> DataDir:
@@ -61,12 +51,6 @@ def run(args: Args) -> None:
     else:
         protocols = {"": make_protocol(data, args.num_enrol)}
     parts = protocols[""]._asdict() | {f"test{suffix}": protocol.test for suffix, protocol in protocols.items()}
-    for suffix in protocols:
-        trials = folder / f"trials{suffix}"
-        if trials.exists() and not _is_ours(trials.absolute(), f"test{suffix}"):
-            raise SparsekitError(
-                f"{trials}: holds trials that sparsekit did not make; move it, or name a new directory"
-            )
     with ExitStack() as directories:  # all are checked before any is replaced
         for name, part in parts.items():
             part.write(directories.enter_context(replace_data_dir(folder / name, sources=[args.data_dir])))

@@ -42,7 +42,8 @@ def run(args: Args) -> None:
     with atomic_directory(target) as folder:
         left_by_runs = shutil.ignore_patterns("data", "exp", "downloads", "__pycache__", "install.py")
         shutil.copytree(_HOME / "egs" / args.name, folder, ignore=left_by_runs, dirs_exist_ok=True)
-        shutil.copytree(_HOME / "utils", folder / "utils", ignore=left_by_runs)
+        for shared in ("steps", "utils"):
+            shutil.copytree(_HOME / shared, folder / shared, ignore=left_by_runs)
         (folder / "path.sh").write_text(_PATH_SH.format(scripts=shlex.quote(sysconfig.get_path("scripts"))), "utf-8")
         for script in folder.rglob("*.sh"):
             script.chmod(0o755 if script.read_bytes().startswith(b"#!") else 0o644)

@@ -1,4 +1,4 @@
-"""Run a file's commands in turn, showing each, and stop at the first that fails. Recipes call this.
+"""Run a file's commands in turn, showing each, and stop at the first that fails.
 
 A line is one command, quoted as for a shell but with no pipes or variables. sparsekit's own binaries run in this
 process, which saves each the second that it takes to load the libraries.
@@ -14,6 +14,8 @@ from sparsekit.cli._main import main
 from sparsekit.cli._options import Args, Parser
 from sparsekit.errors import SparsekitError
 from sparsekit.io.text import read_lines
+
+INTERNAL = True
 
 
 def add_arguments(parser: Parser) -> None:

@@ -1,4 +1,4 @@
-"""Score compressed copies of a data directory against it, utterance by utterance. The codec recipes call this.
+"""Score compressed copies of a data directory against it, utterance by utterance.
 
 Each ROW/data.N gives the text tables ROW/ratio.N, mse.N, snr.N, pesq.N and stoi.N.
 
@@ -20,6 +20,8 @@ from sparsekit.io.text import write_map
 from sparsekit.report.quality import METRICS, Quality, QualityMeter, is_available
 
 log = logging.getLogger(__name__)
+
+INTERNAL = True
 
 
 def add_arguments(parser: Parser) -> None:
@@ -62,8 +64,6 @@ def run(args: Args) -> None:
                     tables[metric][key] = f"{score:.7g}"
                 for metric, reason in quality.unscored.items():
                     log.warning("%s: %s: no %s, as %s", row, key, metric.upper(), reason)
-            for metric in METRICS:
-                (row / f"{metric}.{args.job}").unlink(missing_ok=True)
             for metric, table in tables.items():
                 write_map(row / f"{metric}.{args.job}", table)
             log.info("%s: scored %d utterances", row, len(segments))

@@ -16,6 +16,7 @@ from sparsekit.data.recordings import channel_blocks, mono_samples
 from sparsekit.errors import located
 from sparsekit.io.audio import Audio, fit_for_pcm16, write_wave_blocks
 from sparsekit.io.long_arrays import map_rows, row_blocks
+from sparsekit.io.outputs import expect_audio
 from sparsekit.io.specifiers import is_table
 from sparsekit.io.spool import gather
 from sparsekit.io.writer import TableWriter, write_object
@@ -42,6 +43,7 @@ def run(args: Args) -> None:
         samples = map_rows(lambda *columns: np.column_stack(columns), *channels)
         write_wave_blocks(stream, row_blocks(samples), len(samples), rate, len(channels))
 
+    expect_audio(args.wav_wspecifier)
     if not is_table(args.wav_wspecifier):
         audio = open_one(args.wav_rspecifier)
         with located(args.wav_rspecifier):

@@ -36,7 +36,7 @@ _ADAPTIVE, _OPUS = ADAPTIVE_METHOD, 2
 WIDE_METHODS = {"int24": 17, "int32": 18, "float32": 19, "float64": 20}  # lossless, by sample format
 # A method's module and, unless the module is itself the coder, the class and its arguments.
 _METHODS: dict[int, tuple[Any, ...]] = {
-    1: ("adaptive_v1",),  # only decodes
+    1: ("stored.adaptive_v1",),  # only decodes
     _OPUS: ("opus",),
     3: ("fixed", "RajanCodec", False),
     4: ("fixed", "RajanCodec", True),

@@ -9,10 +9,11 @@ import numpy as np
 from sparsekit.codec.registry import DEFAULT_CODEC, LOSSLESS, WIDE_METHODS, Codec, find_codec, load_coder
 from sparsekit.errors import SparsekitError, located
 from sparsekit.io import compressed_audio
-from sparsekit.io.audio import BLOCK_SAMPLES, Audio, check_fits_pcm16, to_pcm16, write_wave_blocks
+from sparsekit.io.audio import BLOCK_SAMPLES, Audio, check_fits_pcm16, check_level, to_pcm16, write_wave_blocks
 from sparsekit.io.blocks import regroup
 from sparsekit.io.compressed_audio import Chunk, CompressedAudio
 from sparsekit.io.long_arrays import row_blocks
+from sparsekit.io.outputs import note_recording
 
 
 def compress(samples: np.ndarray, rate: int, codec: str = DEFAULT_CODEC, ratio: float | None = None) -> bytes:
@@ -139,6 +140,7 @@ class DecodedAudio(Audio):
     """Compressed audio, read like any other recording."""
 
     def __init__(self, stored: CompressedAudio) -> None:
+        note_recording(f"{stored.stored_bytes:x}-{stored.checksum}")
         self._stored, self._coder = stored, load_coder(stored.method)
         self.rate, self.channels, self.length = stored.rate, stored.channels, stored.length
         self.sample_format = next((name for name, method in WIDE_METHODS.items() if method == stored.method), "int16")
@@ -146,6 +148,8 @@ class DecodedAudio(Audio):
 
     def blocks(self, size: int = BLOCK_SAMPLES) -> Iterator[np.ndarray]:
         for samples in self.exact_blocks():
+            if self.is_wide:
+                check_level(samples)
             for start in range(0, len(samples), size):
                 yield samples[start : start + size].astype(np.float32)
 

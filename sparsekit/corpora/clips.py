@@ -12,9 +12,8 @@ from sparsekit.corpora.corpus import Corpus, Utterance, corpus_name, data_from
 from sparsekit.data.datadir import DataDir, Segment, format_segment, parse_segment
 from sparsekit.data.datadir_checks import speaker_id
 from sparsekit.data.timing import TIMING, UNTIMED
-from sparsekit.errors import SparsekitError
+from sparsekit.errors import SparsekitError, some_of
 from sparsekit.io.labels import class_name
-from sparsekit.io.made_dirs import some_of
 from sparsekit.io.spreadsheets import read_sheet
 from sparsekit.io.text import check_is_utf8, parse_number
 

@@ -17,9 +17,8 @@ from sparsekit.corpora.timit import read_timit
 from sparsekit.data.datadir import DataDir, format_segment
 from sparsekit.data.datadir_checks import load_data_dir
 from sparsekit.data.recordings import open_recording, segment_bounds
-from sparsekit.errors import SparsekitError, located
+from sparsekit.errors import SparsekitError, located, some_of
 from sparsekit.io.audio import Audio, PcmWave
-from sparsekit.io.made_dirs import some_of
 from sparsekit.io.streams import is_plain_file, walk_files
 from sparsekit.io.text import format_seconds
 

@@ -13,7 +13,6 @@ from sparsekit.data.moved_archives import ARCHIVE, INDEX
 from sparsekit.errors import SparsekitError, located
 from sparsekit.io.audio import Audio, write_exact_wave
 from sparsekit.io.compressed_audio import CompressedAudio, write_compressed
-from sparsekit.io.made_dirs import StoredAudio
 from sparsekit.io.streams import PathLike
 from sparsekit.io.text import read_map
 from sparsekit.io.writer import TableWriter
@@ -32,7 +31,7 @@ def write_compressed_dir(
     """Write `source` with these recordings in place of its own. `command` is the `sparsekit` that decodes them."""
     folder, copy = nameable_folder(target), source.without_features()
     ratios, checksums, seconds = {}, {}, {}
-    with replace_data_dir(folder, sources=[source.path], audio=_origin(source)) as partial:
+    with replace_data_dir(folder, sources=[source.path], stores_audio=True) as partial:
         with TableWriter.indexed(partial / ARCHIVE, partial / INDEX, write_compressed, final_folder=folder) as writer:
             for key, stored in recordings:
                 writer[key] = stored
@@ -48,7 +47,7 @@ def write_plain_dir(source: DataDir, recordings: Iterable[tuple[str, Audio]], ta
     """Write `source` with these recordings as `wav/KEY.wav`, each in its own sample format."""
     folder, copy = nameable_folder(target), source.without_features()
     files, seconds = {}, {}
-    with replace_data_dir(folder, sources=[source.path], audio=_origin(source)) as partial:
+    with replace_data_dir(folder, sources=[source.path], stores_audio=True) as partial:
         (partial / "wav").mkdir()
         for key, audio in recordings:
             name = Path("wav", re.sub(r"^\.|[/%|\\]", lambda match: f"%{ord(match[0]):02X}", key) + ".wav")
@@ -75,7 +74,3 @@ def nameable_folder(path: PathLike) -> Path:
     if "|" in str(folder) or not str(folder).isprintable():
         raise SparsekitError(f"{folder}: a wav.scp cannot name a path with '|' or control characters; choose another")
     return folder
-
-
-def _origin(source: DataDir) -> StoredAudio:
-    return StoredAudio(str(source.path.resolve()), source.table("wav.scp"))

@@ -1,5 +1,6 @@
 """Kaldi data directories in memory: read, subset, split and write, always in byte order."""
 
+import functools
 import itertools
 import logging
 from collections.abc import Hashable, Iterable, Iterator
@@ -8,12 +9,19 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from sparsekit.data.annotations import Annotations
+from sparsekit.data.annotations import ANNOTATION_FILES, Annotations
 from sparsekit.data.moved_archives import ArchiveFinder
 from sparsekit.errors import SparsekitError
-from sparsekit.io.guard import guarded_by
-from sparsekit.io.made_dirs import StoredAudio, plan_replacement, replace_files, write_mark
-from sparsekit.io.streams import PathLike, atomic_directory, atomic_file, files_named, note_script, partial_beside
+from sparsekit.io.outputs import Guard, current_guard, expect_audio, guarded_by
+from sparsekit.io.streams import (
+    PathLike,
+    atomic_directory,
+    atomic_file,
+    files_named,
+    files_of_source,
+    note_script,
+    partial_beside,
+)
 from sparsekit.io.text import format_seconds, parse_number, read_lines, read_map, write_lines, write_map
 
 log = logging.getLogger(__name__)
@@ -216,25 +224,31 @@ def _unlinked(file: Path) -> Path:
     return file
 
 
+def _is_table(file: Path) -> bool:
+    """Whether a file describes a directory's utterances, and so would be wrong for others."""
+    return any(map(file.match, (*_TABLE_PATTERNS, *_UNKEYED_FILES, *ANNOTATION_FILES)))
+
+
 @contextmanager
 def replace_data_dir(
-    path: PathLike, *, sources: Iterable[PathLike] = (), audio: StoredAudio | None = None, is_cache: bool = False
+    path: PathLike, *, sources: Iterable[PathLike] = (), stores_audio: bool = False, is_cache: bool = False
 ) -> Iterator[Path]:
     """Fill a folder that then replaces `path`, which may only be new, empty, or what an earlier call made.
 
-    `sources` are inputs, and so is what their tables point to. A command that stores audio says so in `audio`.
-    A cache, such as `split4`, may also be Kaldi's.
+    `sources` are inputs, and so is what their tables point to. A cache, such as `split4`, may also be Kaldi's.
     """
-    target, sources = Path(path).resolve(), list(sources)
-    plan_replacement(path, sources, audio, is_cache=is_cache)
-    with partial_beside(target) as folder:
+    target, guard = Path(path).resolve(), current_guard() or Guard("python")
+    for source in sources:
+        if Path(source).resolve().is_relative_to(target):
+            raise SparsekitError(f"{path}: would overwrite its own input, {source}; name a new directory")
+        guard.note_inputs(functools.partial(files_of_source, source))
+    guard.check_directory(target, _is_table, is_cache=is_cache)
+    with guarded_by(guard), partial_beside(target) as folder:
+        if stores_audio:
+            expect_audio(str(target))
         folder.mkdir()
         yield folder
-        write_mark(folder, audio)
-        if target.exists():  # judged again: more inputs are known by now, and files may have been added
-            replace_files(target, folder, plan_replacement(path, sources, audio, is_cache=is_cache))
-        else:
-            folder.rename(target)
+        guard.replace_directory(folder, target, _is_table)
 
 
 def _balanced_runs(groups: list[list[str]], parts: int) -> Iterator[list[str]]:

@@ -1,12 +1,13 @@
 """The training and test sides of each fold, as data directories."""
 
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
 from sparsekit.data.datadir import DataDir, replace_data_dir
 from sparsekit.data.splits import NEVER_TESTED, read_folds
 from sparsekit.errors import SparsekitError
-from sparsekit.io.made_dirs import MARK
+from sparsekit.io.manifest import WHOLE, Manifests
+from sparsekit.io.outputs import prune
 from sparsekit.io.streams import PathLike
 
 
@@ -14,7 +15,7 @@ def write_fold_dirs(units: DataDir, folder: PathLike) -> list[int]:
     """Write foldN/train, test and talkers by `utt2fold`, and return the numbers. Our folds of an earlier split go."""
     folds, segments, labels = read_folds(units), units.segments, units.table("text")
     targets = {number: Path(folder, f"fold{number}") for number in sorted(set(folds.values()) - {NEVER_TESTED})}
-    stale = {mark.parent for mark in Path(folder).glob(f"fold[0-9]*/{MARK}")} - set(targets.values())
+    stale = {old for old in Path(folder).glob("fold[0-9]*/") if WHOLE in Manifests().of(old)} - set(targets.values())
     with ExitStack() as directories:  # all are checked before any is replaced
         for target in stale:
             directories.enter_context(replace_data_dir(target, sources=[units.path]))
@@ -29,7 +30,5 @@ def write_fold_dirs(units: DataDir, folder: PathLike) -> list[int]:
                 if keys:
                     units.subset(keys).write(new / name)
     for target in stale:
-        (target / MARK).unlink()
-        with suppress(OSError):  # it holds a backup, or Kaldi's files
-            target.rmdir()
+        prune(target)
     return list(targets)

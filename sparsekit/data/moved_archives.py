@@ -8,8 +8,8 @@ from typing import Self
 from sparsekit.data.decode_pipe import parse_pipe
 from sparsekit.io.compressed_audio import declared_checksum
 from sparsekit.io.specifiers import parse_rspecifier
-from sparsekit.io.streams import PathLike, is_plain_file, split_offset
-from sparsekit.io.text import split_key
+from sparsekit.io.streams import PathLike, file_of, is_plain_file, split_offset
+from sparsekit.io.text import read_lines, split_key
 
 ARCHIVE, INDEX = "audio.ark", "audio.scp"
 _SPLIT_DEPTH = 2  # as in DIR/split4/1
@@ -62,6 +62,17 @@ class ArchiveFinder:
         parts = Path(archive).parts
         for folder in self._folders:
             yield from (str(folder.joinpath(*parts[start:])) for start in range(len(parts) - 1, 0, -1))
+
+
+def moved_script(script: Path, old: Path, new: Path) -> list[str]:
+    """An scp's lines, with each path under the folder `old` that now lies under `new`."""
+
+    def moved(place: str) -> str:
+        now = f"{new}/{place.removeprefix(f'{old}/')}"
+        return now if place.startswith(f"{old}/") and os.path.exists(file_of(now)) else place
+
+    entries = ((key, value, parse_pipe(value)) for key, value in (split_key(line) for _, line in read_lines(script)))
+    return [f"{key} {pipe._replace(place=moved(pipe.place)) if pipe else moved(value)}" for key, value, pipe in entries]
 
 
 def _indexed_archive(folder: Path) -> str | None:

@@ -1,12 +1,14 @@
 """Audio files, pipes and wave archives. Samples are float32 on the 16-bit scale, as in Kaldi."""
 
 import logging
+import math
 import os
 import re
 import struct
 import tempfile
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from io import BufferedReader
 from typing import IO, BinaryIO
 
@@ -17,6 +19,7 @@ from sparsekit.errors import SparsekitError, located
 from sparsekit.io import audio_lengths
 from sparsekit.io.blocks import regroup
 from sparsekit.io.long_arrays import MOST_HELD_VALUES
+from sparsekit.io.outputs import note_recording
 from sparsekit.io.streams import is_plain_file, open_file, open_input, read_exactly
 from sparsekit.io.wave_header import MAX_RATE, MIN_RATE, SAMPLE_BYTES, wave_header
 lazy from sparsekit.io.ffmpeg import Decoder
@@ -24,6 +27,7 @@ lazy from sparsekit.io.ffmpeg import Decoder
 log = logging.getLogger(__name__)
 
 FULL_SCALE = 32768.0
+MOST_LEVEL = FULL_SCALE * 2**32  # a frame's power then still fits float32
 BLOCK_SAMPLES = 1 << 20
 _SPOOL_BYTES = 1 << 25
 _WIDE_SUBTYPES = ("PCM_24", "PCM_32", "FLOAT", "DOUBLE", "ALAC_20", "ALAC_24", "ALAC_32")
@@ -36,6 +40,8 @@ _SAMPLE_FORMATS = {  # of libsndfile's subtypes; all others fit 16 bits
 _UNKNOWN_LENGTH = (1 << 63) - 1  # libsndfile's SF_COUNT_MAX
 # sox estimates the length of an MP3 that it converts to a pipe, and may be a frame or so out.
 _ESTIMATE_SECONDS, _ESTIMATE_SHARE = 0.08, 0.01
+# A chunk of odd size is followed by a byte of padding, which some writers leave out.
+_UNPADDED_CHUNK = re.compile(rb"(?!.(?:data|fmt |LIST))[A-Za-z][\w ]{3}", re.DOTALL)
 _CHUNK_OR_TAG = re.compile(rb"\0?(?:[\w ]{4}...[\0-\x0f]|ID3|TAG|APETAGEX)|\0*\Z", re.DOTALL)
 
 
@@ -99,12 +105,12 @@ class _SoundFile(Audio):
                 raise SparsekitError("lacks its last FLAC frame; it was cut short, so copy it again") from None
 
     def blocks(self, size: int = BLOCK_SAMPLES) -> Iterator[np.ndarray]:
-        return self._blocks(size, "float32")
+        return self._blocks(size, "float32", _scaled)
 
     def exact_blocks(self) -> Iterator[np.ndarray]:
-        return self._blocks(BLOCK_SAMPLES, "float64")
+        return self._blocks(BLOCK_SAMPLES, "float64", partial(_scaled, most=float(np.finfo(np.float32).max)))
 
-    def _blocks(self, size: int, dtype: str) -> Iterator[np.ndarray]:
+    def _blocks(self, size: int, dtype: str, scaled: Callable[[np.ndarray], np.ndarray]) -> Iterator[np.ndarray]:
         found = 0
         with located(self.name):
             try:
@@ -112,7 +118,7 @@ class _SoundFile(Audio):
                     self._file.seek(0)
                 while len(block := self._file.read(min(size, self.length), dtype=dtype, always_2d=True)):
                     found += len(block)
-                    yield _scaled(block)
+                    yield scaled(block)
             except soundfile.SoundFileError as error:
                 raise SparsekitError(f"is damaged ({error}); copy it again") from None
             if found < self.length:
@@ -128,11 +134,11 @@ class _Ffmpeg(Audio):
         if first.tracks > 1:
             log.warning("%s: has %d audio tracks; using the first", name, first.tracks)
         self.rate, self.channels, self.is_wide, self.length = first.rate, first.channels, not first.is_lossy, 0
-        self.sample_format = first.sample_format
         self._held: list[np.ndarray] = []
         for block in map(_scaled, first.blocks()):
             self.length += len(block)
             self._held = [*self._held, block] if self.length * self.channels <= MOST_HELD_VALUES else []
+        self.sample_format = first.sample_format
 
     def blocks(self, size: int = BLOCK_SAMPLES) -> Iterator[np.ndarray]:
         return regroup(self._held or map(_scaled, self._decoder().blocks()), size)
@@ -142,12 +148,17 @@ class _Ffmpeg(Audio):
         return self.blocks() if fits_float32 else map(_scaled, self._decoder().blocks("dbl"))
 
 
-def _scaled(block: np.ndarray) -> np.ndarray:
-    with np.errstate(over="ignore"):
-        block = block * np.float32(FULL_SCALE)
-    if not np.isfinite(block).all():
+def _scaled(block: np.ndarray, most: float = MOST_LEVEL) -> np.ndarray:
+    check_level(block, most / FULL_SCALE, full_scale=1)
+    return block * np.float32(FULL_SCALE)
+
+
+def check_level(block: np.ndarray, most: float = MOST_LEVEL, full_scale: float = FULL_SCALE) -> None:
+    peak = float(np.maximum(block.max(initial=0), -block.min(initial=0)))
+    if not math.isfinite(peak):
         raise SparsekitError("holds NaN or infinite samples; make the audio again")
-    return block
+    if peak > most:
+        raise SparsekitError(f"peaks at {peak / full_scale:.3g} times full scale, which overflows; scale it down")
 
 
 def open_audio(rxfilename: str) -> Audio:
@@ -171,7 +182,7 @@ def read_wave(stream: BufferedReader) -> Audio:
     return _open_seekable(_spool(stream, header, None if size in (0, 0xFFFFFFFF) else size), "wave")
 
 
-def _spool(stream: BinaryIO, head: bytes, size: int | None) -> IO[bytes]:
+def _spool(stream: IO[bytes], head: bytes, size: int | None) -> IO[bytes]:
     """Copy `size` bytes, or all, to where they can be sought: memory, or a temporary file when they are many."""
     spool = tempfile.SpooledTemporaryFile(_SPOOL_BYTES)  # noqa: SIM115 (it lives as long as its Audio)
     spool.write(head)
@@ -184,6 +195,7 @@ def _spool(stream: BinaryIO, head: bytes, size: int | None) -> IO[bytes]:
 
 def _open_seekable(stream: IO[bytes], name: str) -> Audio:
     try:
+        note_recording(stream)
         with located(name):
             audio = _recognise(stream, name)
             if not MIN_RATE <= audio.rate <= MAX_RATE:
@@ -226,19 +238,25 @@ def _open_decoded(stream: IO[bytes], name: str) -> Audio:
         to_end = file.format == "RF64"
         file.close()
         return _Ffmpeg(stream, name, to_end=to_end)
-    return _SoundFile(file, name)
+    audio = _SoundFile(file, name)
+    if file.format == "FLAC" and audio_lengths.flac_runs_on(stream, audio.length):
+        file.close()
+        return _Ffmpeg(stream, name)
+    return audio
 
 
 def _open_riff(stream: IO[bytes], name: str, riff_size: int) -> Audio:
     """Walk the chunks to the data, whose declared size libsndfile does not check."""
     end = stream.seek(0, os.SEEK_END)
     position, encoding, channels, rate, byte_rate, bits = 12, 0, 0, 0, 0, 0
+    layout, is_padded = b"", True
     while position + 8 <= end:
         stream.seek(position)
         chunk, size = struct.unpack("<4sI", stream.read(8))
         position += 8
         if chunk == b"fmt " and position + 16 <= end:
-            encoding, channels, rate, byte_rate, bits = struct.unpack("<HHII2xH", stream.read(16))
+            layout = stream.read(max(16, min(size, 256)))
+            encoding, channels, rate, byte_rate, bits = struct.unpack_from("<HHII2xH", layout)
         elif chunk == b"data":
             present = end - position
             slack = _ESTIMATE_SECONDS * byte_rate + _ESTIMATE_SHARE * size if name.endswith("|") else 0
@@ -248,8 +266,18 @@ def _open_riff(stream: IO[bytes], name: str, riff_size: int) -> Audio:
             if (encoding, bits) == (1, 16) and channels:
                 stream.seek(position)
                 return PcmWave(stream, rate, channels, present if runs_on else min(size, present))
+            if not is_padded:  # the libraries would lose their way, so they get the two chunks that matter
+                stream.seek(position - 8)
+                head = b"WAVEfmt " + struct.pack("<I", len(layout)) + layout + bytes(len(layout) % 2)
+                stream = _spool(
+                    stream, b"RIFF" + struct.pack("<I", min(len(head) + 8 + present, 0xFFFFFFFF)) + head, None
+                )
             return _Ffmpeg(stream, name, to_end=True) if runs_on else _open_decoded(stream, name)
-        position += size + size % 2
+        position = stream.seek(position + size)
+        if size % 2 and _UNPADDED_CHUNK.match(stream.read(5)):
+            is_padded = False
+        else:
+            position += size % 2
     raise SparsekitError("is a WAV file with no data; it was cut short, so copy it again")
 
 

@@ -15,6 +15,7 @@ _SLOPPY_BYTES = 8  # some writers count the outer chunk's own header
 _OGG_PAGE = struct.Struct("<5xB20xB")  # flags, and the count of segments (RFC 3533)
 _FIRST_PAGE, _LAST_PAGE = 2, 4
 _MP3_FRAME_COUNT = re.compile(rb"(?:(?:Xing|Info)\0\0\0[\x01\x03\x07\x0f]|VBRI\0\x01.{8})(.{4})", re.DOTALL)
+_FLAC_TAIL_BYTES = 1 << 16
 _MAX_MP3_FRAME_BYTES = 1441
 _MPEG1_KBPS = (0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 0)
 _MPEG2_KBPS = (0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160, 0)
@@ -57,6 +58,35 @@ def count_ogg_streams(stream: IO[bytes]) -> int:
             "lacks the last page of its Ogg stream; it was cut short, so copy it again, or convert it to WAV"
         )
     return count
+
+
+def flac_runs_on(stream: IO[bytes], length: int) -> bool:
+    """Whether a FLAC file goes on past its declared length. Call this when a decoder has sought its last sample."""
+    position, end = stream.tell(), stream.seek(0, os.SEEK_END)
+    stream.seek(8)
+    block_size = int.from_bytes(stream.read(2))
+    stream.seek(max(0, end - _FLAC_TAIL_BYTES))
+    tail = stream.read()
+    stream.seek(position)
+    starts = reversed([sync.start() for sync in re.finditer(rb"\xff[\xf8\xf9]", tail)])
+    ends = (_flac_frame_end(tail[start : start + 16].ljust(16, b"\0"), block_size) for start in starts)
+    return position < end or next(filter(None, ends), 0) > length
+
+
+def _flac_frame_end(header: bytes, block_size: int) -> int:
+    """The number of samples up to a frame's end, or 0 if this is no frame's header (RFC 9639, section 9.1)."""
+    ones = 8 - (~header[4] & 0xFF).bit_length()  # the number is coded as in UTF-8
+    number, at = header[4] & 0x7F >> ones, 4 + min(max(ones, 1), 7)
+    for byte in header[5:at]:
+        number = number << 6 | byte & 0x3F
+    code, extra = header[2] >> 4, {6: 1, 7: 2}.get(header[2] >> 4, 0)
+    size = int.from_bytes(header[at : at + extra]) + 1 if extra else 1 << code if code > 7 else 144 << code
+    crc = 0
+    for byte in header[: at + extra + {12: 1, 13: 2, 14: 2}.get(header[2] & 15, 0) + 1]:
+        crc ^= byte
+        for _ in range(8):
+            crc = crc << 1 ^ (0x107 if crc & 0x80 else 0)
+    return 0 if crc else number * (1 if header[1] & 1 else block_size) + (192 if code == 1 else size)
 
 
 def check_mp3(stream: IO[bytes], start: int, frames: int, last_frame: bytes) -> None:

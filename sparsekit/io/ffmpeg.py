@@ -16,6 +16,8 @@ _EXACT_CODECS = ("pcm_", "flac", "alac")
 _SAMPLE_FORMATS = {"u8": "int16", "s16": "int16", "s32": "int32", "flt": "float32"}
 _MP3_TAGS = (b"ID3", b"TAG", b"APETAGEX", b"LYRICS")
 _PADDING_SECONDS = 0.2  # a container's duration may count what the encoder put before and after the audio
+_JITTER_SECONDS = 0.05  # recorders stamp frames by a clock, which strays this far with no sound missing
+_MOST_GAP_HOURS = 3
 _BLOCK_FRAMES = 256
 
 
@@ -36,11 +38,14 @@ class Decoder:
         if not self.tracks or self._container.streams.audio[0].codec_context is None:
             raise SparsekitError("has no audio track that FFmpeg can decode; convert it to WAV")
         self._track = self._container.streams.audio[0]
+        self._kind = self._container.format.name.partition(",")[0]
+        # As in players, time starts with the file's earliest track.
+        self._start, self._gaps = max(self._container.start_time or 0, 0) / av.time_base, 0.0
         codec = self._track.codec_context
         self.rate, self.channels = codec.sample_rate, len(codec.layout.channels)
         self.is_lossy = not codec.name.startswith(_EXACT_CODECS)
         decoded = codec.format.packed.name if codec.format else "flt"
-        is_24_bits = decoded == "s32" and not self.is_lossy and "32" not in codec.name
+        is_24_bits = decoded == "s32" and not self.is_lossy and "32" not in codec.name  # until a sample shows more
         self.sample_format = "int24" if is_24_bits else _SAMPLE_FORMATS.get(decoded, "float64")
 
     def blocks(self, precision: str = "flt") -> Iterator[np.ndarray]:
@@ -52,10 +57,17 @@ class Decoder:
                     (frame.sample_rate, len(frame.layout.channels)) != (self.rate, self.channels) for frame in batch
                 ):
                     raise SparsekitError("changes its rate or channels midway; convert it to WAV, or split it")
-                parts = [part.to_ndarray()[0] for frame in batch for part in to_float.resample(frame)]
-                block = np.concatenate(parts).reshape(-1, self.channels)
-                length += len(block)
-                yield block
+                if self.sample_format == "int24" and any((frame.to_ndarray() % 256).any() for frame in batch):
+                    self.sample_format = "int32"
+                parts: list[np.ndarray] = []
+                for frame in batch:
+                    if gap := self._gap_before(frame, length):
+                        yield from self._joined(parts)
+                        yield from self._silence(gap, precision)
+                        parts = []
+                    parts += [part.to_ndarray()[0] for part in to_float.resample(frame)]
+                    length += gap + frame.samples
+                yield from self._joined(parts)
             if length < (declared := self._declared_length()) - _PADDING_SECONDS * self.rate:
                 raise cut_short(length, declared, "samples")
         except (av.FFmpegError, OSError) as error:
@@ -63,8 +75,28 @@ class Decoder:
         finally:
             self._container.close()
 
+    def _joined(self, parts: list[np.ndarray]) -> Iterator[np.ndarray]:
+        if parts:
+            yield np.concatenate(parts).reshape(-1, self.channels)
+
+    def _silence(self, length: int, precision: str) -> Iterator[np.ndarray]:
+        for start in range(0, length, self.rate):
+            yield np.zeros((min(self.rate, length - start), self.channels), "f8" if precision == "dbl" else "f4")
+
+    def _gap_before(self, frame: av.AudioFrame, length: int) -> int:
+        """The samples of silence that put a frame at its own time: a video's sound may start late, or pause."""
+        if self._kind not in ("mov", "matroska") or frame.time is None:
+            return 0
+        gap = frame.time - self._start - length / self.rate
+        if gap < _JITTER_SECONDS:
+            return 0
+        self._gaps += gap
+        if self._gaps > 3600 * _MOST_GAP_HOURS:
+            raise SparsekitError(f"has gaps of over {_MOST_GAP_HOURS} hours in its timestamps; convert it to WAV")
+        return round(gap * self.rate)
+
     def _frames(self) -> Iterator[av.AudioFrame]:
-        if self._container.format.name == "mp3":
+        if self._kind == "mp3":
             return self._mp3_frames()
         return self._container.decode(self._track)
 
@@ -89,13 +121,13 @@ class Decoder:
 
     def _declared_length(self) -> int:
         """0 where the container has none, or FFmpeg only estimates it."""
-        kind, track = self._container.format.name.partition(",")[0], self._track
+        kind, track = self._kind, self._track
         if kind in ("mov", "flac") and track.duration and track.time_base:
             return round(track.duration * track.time_base * self.rate)
         if kind == "caf":
             return track.frames
         if kind == "matroska" and len(self._container.streams) == 1:
-            return round((self._container.duration or 0) / av.time_base * self.rate)
+            return round(((self._container.duration or 0) / av.time_base - self._start) * self.rate)
         return 0
 
 

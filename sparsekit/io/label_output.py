@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sparsekit.errors import SparsekitError, located
-from sparsekit.io.guard import current_guard, is_signed
 from sparsekit.io.labels import TimedLabel, ctm_line
 from sparsekit.io.streams import open_output
 from sparsekit.io.textgrid import CONFIDENCE_TIER, format_textgrid
@@ -50,16 +49,9 @@ def write_annotations(target: str, annotations: Iterable[Annotation], form: str)
             if name in files:
                 raise SparsekitError(f"{name}: would hold two recordings; rename {annotation.recording}")
             files[name] = _text(annotation, form)
-    for name in filter(_holds_someones_labels, files):
-        raise SparsekitError(f"{name}: was written or changed by someone else; name a new place, or remove it first")
     for name, text in files.items():
         with open_output(name) as stream:
             stream.write(text.encode())
-
-
-def _holds_someones_labels(name: str) -> bool:
-    """These formats are edited by hand, so being of the same kind is no leave to replace one."""
-    return current_guard() is not None and name != "-" and Path(name).is_file() and not is_signed(Path(name))
 
 
 def _text(annotation: Annotation, form: str) -> str:

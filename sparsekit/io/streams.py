@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from sparsekit.errors import SparsekitError
-from sparsekit.io.guard import current_guard
+from sparsekit.io.outputs import current_guard
 
 PathLike = str | os.PathLike[str]
 
@@ -23,6 +23,7 @@ _OFFSET = re.compile(r"(.+):([0-9]{1,18})")
 _PLACE_IN_FILE = re.compile(r"(?::[0-9]{1,18})?(?:\[[0-9:,]*\])?$")
 _SPECIFIER = re.compile(r"^(?:[a-z]+,)*(ark|scp)(?:,[a-z]+)*:")
 _PARTIAL = ".partial"
+_MOST_LINKS = 40
 
 
 def split_offset(rxfilename: str) -> tuple[str, int | None]:
@@ -62,6 +63,12 @@ def files_in_script(path: PathLike) -> set[str]:
         return set()
     with open(path, encoding="utf-8", errors="surrogateescape") as lines:
         return files_named(value.strip() for line in lines for value in line.split(maxsplit=1)[1:])
+
+
+def files_of_source(source: PathLike) -> set[str]:
+    """A file or a folder's own entries, and what scp files among them point to. Subfolders may be outputs."""
+    entries = list(Path(source).iterdir()) if os.path.isdir(source) else [Path(source)]
+    return set(map(str, entries)).union(*(files_in_script(entry) for entry in entries if entry.suffix == ".scp"))
 
 
 def note_script(path: PathLike) -> None:
@@ -181,22 +188,36 @@ def open_output(wxfilename: str) -> Iterator[BinaryIO]:
 
 @contextmanager
 def atomic_file(path: PathLike) -> Iterator[BinaryIO]:
-    """Write a file under a temporary name, and rename it on success. Missing folders are made.
+    """Write a file under a temporary name, and rename it on success. Missing folders are made, and a mode is kept.
 
-    In a binary, `io.guard` decides whether a file of that name may be replaced.
+    In a binary, `io.outputs` decides what becomes of an earlier file of that name.
     """
-    if os.path.exists(path) and (not os.path.isfile(path) or os.fspath(path).startswith("/dev/std")):
-        with _naming(path), open(path, "wb") as stream:  # a device or FIFO, which cannot be replaced
+    descriptor = _descriptor_named(os.fspath(path))
+    if descriptor is not None or (os.path.exists(path) and not os.path.isfile(path)):  # a device or FIFO
+        with _naming(path), open(path if descriptor is None else os.dup(descriptor), "wb") as stream:
             yield stream
         return
     target = Path(path).resolve()
     guard = None if f".{os.getpid()}{_PARTIAL}/" in str(target) else current_guard()  # all in our own folder is new
     with guard.writing(target) if guard else nullcontext(), partial_beside(target) as partial, _naming(path):
         with open(partial, "wb", buffering=1 << 20) as stream:
+            with suppress(OSError):  # the target is new, or the group is not ours to give
+                shutil.copymode(target, partial)
+                os.chown(partial, -1, target.stat().st_gid)
             yield stream
-        if guard:
-            guard.approve(partial, target)
-        os.replace(partial, target)
+        (guard.replace_file if guard else os.replace)(partial, target)
+
+
+def _descriptor_named(path: str) -> int | None:
+    """1 for /dev/stdout. Opening that name anew would empty a file that the shell appends to."""
+    for _ in range(_MOST_LINKS):
+        folder, name = os.path.split(path)
+        if name.isdecimal() and os.path.realpath(folder) == os.path.realpath("/dev/fd"):
+            return int(name)
+        if not os.path.islink(path):
+            break
+        path = os.path.join(folder, os.readlink(path))
+    return None
 
 
 @contextmanager

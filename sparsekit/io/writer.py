@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Any, BinaryIO, Self
 
 from sparsekit.errors import SparsekitError, located
-from sparsekit.io.file_kinds import SCRIPT
-from sparsekit.io.guard import current_guard
 from sparsekit.io.objects import write_array
+from sparsekit.io.outputs import current_guard
 from sparsekit.io.specifiers import parse_wspecifier
 from sparsekit.io.streams import PathLike, is_plain_file, open_output
 from sparsekit.io.tables import read_script
@@ -60,8 +59,8 @@ class TableWriter(ExitStack):
                     raise SparsekitError(f"an scp cannot point into '{archive}'; write the archive to its own file")
                 # Opened first, so closed last: an scp never names an archive that is not there yet.
                 self._script = opened.enter_context(open_output(script))
-                if (guard := current_guard()) and script != "-" and not script.startswith("/dev/"):
-                    guard.check_kind(Path(script).resolve(), SCRIPT)  # now, or the archive would be replaced first
+                if (guard := current_guard()) and script != "-" and not script.startswith(("/dev/", "/proc/")):
+                    guard.expect_index(Path(script).resolve(), Path(archive))
             if archive is not None:
                 self._archive = opened.enter_context(open_output(archive))
             self.push(opened.pop_all())

@@ -1,1 +1,1 @@
-"""Running recipes: launchers, stamps of finished stages, and locks."""
+"""Running recipes: launchers, stamps of finished steps, and locks."""

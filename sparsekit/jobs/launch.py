@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sparsekit.errors import SparsekitError
+from sparsekit.io.outputs import Guard
 
 USAGE = "[--name value]... [JOB=1:N] <log-file> <command>..."
 _THREAD_VARIABLES = (
@@ -91,10 +92,10 @@ def parse_request(words: list[str]) -> Request:
 
 
 def start_log(job: Job) -> None:
-    if job.log.suffix != ".log" and job.log.is_file():  # a forgotten log name would put a script in its place
-        with job.log.open("rb") as earlier:
-            if earlier.read(2) not in (b"", b"# "):
-                raise SparsekitError(f"{job.log}: is not a log, and would be replaced by one; expected: {USAGE}")
+    if job.log.suffix != ".log" and job.log.is_file() and job.log.stat().st_size:
+        if b"\n# Started at " not in job.log.read_bytes():  # a forgotten log name would put a script in its place
+            raise SparsekitError(f"{job.log}: is not a log, and would be replaced by one; expected: {USAGE}")
+        Guard("").back_up([job.log], job.log.parent)
     job.log.parent.mkdir(parents=True, exist_ok=True)
     job.log.write_text(f"# {job.command}\n# Started at {time.ctime()}\n#\n", errors="surrogateescape")
 

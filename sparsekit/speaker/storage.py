@@ -13,8 +13,8 @@ import numpy as np
 
 from sparsekit.errors import SparsekitError, located
 from sparsekit.gmm.diag import DiagGmm
-from sparsekit.io.guard import guarded_by
 from sparsekit.io.models import Arrays, nest, read_model, write_model
+from sparsekit.io.outputs import guarded_by
 from sparsekit.io.streams import PathLike
 from sparsekit.speaker.embedding_model import EmbeddingModel
 from sparsekit.speaker.enrolment import Enrolment, SpeakerModel

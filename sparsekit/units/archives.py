@@ -1,6 +1,5 @@
 """Folders of features: for each stream, archives STREAM.JOB.ark and scp files, with one entry a recording."""
 
-import hashlib
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
@@ -11,6 +10,7 @@ import numpy as np
 
 from sparsekit.errors import SparsekitError
 from sparsekit.io.long_arrays import Rows
+from sparsekit.io.manifest import digest_of
 from sparsekit.io.objects import read_matrix
 from sparsekit.io.tables import read_object, read_script
 from sparsekit.io.writer import TableWriter
@@ -71,13 +71,9 @@ class StoredFeatures:
         )
 
     def fingerprint(self, streams: Sequence[Stream]) -> str:
-        """Changes when an archive or an scp of these streams does."""
-        files = (
-            file for folder in self._folders for stream in streams for file in sorted(folder.glob(f"{stream.name}.*"))
-        )
-        return hashlib.sha256(
-            repr([(file.stat().st_size, file.stat().st_mtime_ns) for file in files]).encode()
-        ).hexdigest()
+        """Of the content of these streams' archives, so it is the same in a moved or copied folder."""
+        archives = (sorted(folder.glob(f"{stream.name}.*.ark")) for folder in self._folders for stream in streams)
+        return "".join(digest_of(file) for files in archives for file in files)
 
     def _load(self, stream: Stream, recording: int) -> Recording:
         if (name := (stream.name, recording)) not in self._kept:

@@ -23,12 +23,11 @@ _MAX_GRID_CLASSES = 200
 
 
 class Experiment(NamedTuple):
-    """What was run. `shots` is 0 if all training units were used, and `noise` describes the noisy conditions."""
+    """`rows` are systems with conditions. `shots` is 0 if all units trained. `noise` describes noisy conditions."""
 
     dataset: Dataset
     exp: Path
-    systems: list[str]
-    conditions: list[str]
+    rows: list[tuple[str, str]]
     trials: int
     shots: int
     noise: str
@@ -48,7 +47,7 @@ def summarise(experiment: Experiment, task: str) -> str:
     folds = np.array([given[key] for key in dataset.keys])
     tested = folds != NEVER_TESTED
     truth, keys, rows = dataset.labels[tested], list(itertools.compress(dataset.keys, tested)), {}
-    for condition, system in itertools.product(experiment.conditions, experiment.systems):
+    for system, condition in experiment.rows:
         folder = experiment.exp / system / condition / "labels"
         trials = np.array([_decisions(folder, trial + 1, keys, dataset.classes) for trial in range(experiment.trials)])
         shares = (trials == truth).mean(axis=1)
@@ -107,7 +106,7 @@ def _describe(page: Page, experiment: Experiment, folds: np.ndarray) -> None:
         + (f"Each model was trained on {experiment.shots} units a class. " if experiment.shots else "")
         + f"Intervals are Wilson's 95% over units. The paired p is McNemar's exact test against {BASELINE} in the "
         "first trial, where that row was run. A reconstruction is our reading of a method that the paper only cites."
-        + (f" The noise is {experiment.noise}." if experiment.conditions != ["clean"] else "")
+        + (f" The noise is {experiment.noise}." if any(name != "clean" for _, name in experiment.rows) else "")
     )
 
 
@@ -150,9 +149,8 @@ def _pictures(page: Page, experiment: Experiment, folds: np.ndarray) -> None:
     units = experiment.dataset.units()[folds != fold]
     units = units.of_class(units.labels.min())
     unit = units[[np.argsort(units.ends - units.starts)[len(units) // 2]]]
-    for path in filter(
-        Path.exists, (experiment.exp / name / f"fold{fold}" / "model.npz" for name in experiment.systems)
-    ):
+    models = dict.fromkeys(experiment.exp / name / f"fold{fold}" / "model.npz" for name, _ in experiment.rows)
+    for path in filter(Path.exists, models):
         for name, (system, _, front_ends, _) in Classifier.read(path).trained.items():
             if name not in shown and (picture := system.picture(front_ends.__getitem__, unit)):
                 shown.add(name)

@@ -103,7 +103,7 @@ class Trainer:
     def _piece(self, name: str, compute: Callable[[], Arrays]) -> Arrays:
         if self._folder and self._path(name).exists():
             _, header, arrays = read_model(self._path(name), KIND, VERSION)
-            if header.get("signature", self._signature) == self._signature:  # release 0.1.0 stored none
+            if header.get("signature") == self._signature:
                 return arrays
             log.info("%s: was made from other data or settings, so it is not used", self._path(name))
         return compute()

@@ -146,7 +146,7 @@ def test_a_folder_of_audio_and_transcripts_gives_textgrids_with_words_and_phones
         assert [unit.label for unit in found] == [unit.label for unit in expected]
         np.testing.assert_allclose([unit[1:3] for unit in found], [unit[1:3] for unit in expected], atol=1e-5)
     assert len(read_textgrid(grid, "phones")) > len(expected)
-    assert "someone else" in sparsekit("align-data", *options, "--format=audacity", "clips", "clips", ok=False).stderr
+    assert "is an input" in sparsekit("align-data", *options, "--format=audacity", "clips", "clips", ok=False).stderr
 
 
 def test_the_estimator_gives_the_binary_s_times_and_names_what_it_cannot_align(folder):

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from sparsekit.codec.kernels import compiler, machine_code
-from sparsekit.codec.kernels.kernel import Int32s, bit_length, kernel
+from sparsekit.codec.kernels.intrinsics import bit_length
+from sparsekit.codec.kernels.kernel import Int32s, kernel
 
 
 def total_bits(values: Int32s, count: int) -> int:

@@ -159,7 +159,8 @@ def test_damage_is_named_and_the_rest_stays_readable(run, waves, tmp_path, at):
     if at >= 0:
         assert alone.out == "a-2\n"
         assert "a-2" in run("decompress-data-dir db plain", ok=False).err and not (tmp_path / "plain").exists()
-        assert "stored audio" in run("decompress-data-dir --skip-damaged db earlier", ok=False).err
+        run("decompress-data-dir --skip-damaged db earlier")
+        np.testing.assert_array_equal(open_recording("earlier/.backup/wav/a-2.wav").read()[:, 0], waves["a-2"])
         assert "a-2" in run("decompress-data-dir --skip-damaged db plain").err
         assert_holds(tmp_path / "plain", {key: waves[key] for key in ("a-1", "b-1")})
 

@@ -1,6 +1,7 @@
 """All of the audio, at its true values, or an error."""
 
 import io
+import shutil
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -259,3 +260,67 @@ def test_compress_refuses_samples_on_another_scale(samples, cause):
 def test_compress_keeps_any_type_on_the_16_bit_scale(kind):
     stored = compress(SIGNAL[:800].astype(kind), RATE, "lossless")
     np.testing.assert_array_equal(decompress(stored)[0][:, 0], SIGNAL[:800])
+
+
+@pytest.fixture
+def tool():
+    """Run flac or ffmpeg, as an independent writer and reader."""
+
+    def run(command):
+        if not shutil.which(command.split()[0]):
+            pytest.skip(f"{command.split()[0]} is not on PATH")
+        run_command(*command.split())
+
+    return run
+
+
+def test_lossless_keeps_every_bit_of_a_32_bit_flac(tool):
+    samples = np.random.default_rng(0).integers(-(2**31), 2**31, 5000, np.int32)
+    soundfile.write("in.wav", samples, RATE, "PCM_32")
+    tool("flac -s in.wav")
+    assert main(["compress-audio", "--codec=lossless", "in.flac", "a.drt"]) == 0
+    assert main(["decompress-audio", "a.drt", "out.wav"]) == 0
+    np.testing.assert_array_equal(soundfile.read("out.wav", dtype="int32")[0], samples)
+
+
+@pytest.mark.parametrize("missing", [0, 1, 4096, 50000])
+def test_a_flac_file_that_understates_its_length_is_read_to_its_end(missing):
+    data = bytearray(written("FLAC"))
+    data[22:26] = (len(SIGNAL) - missing).to_bytes(4)
+    Path("a.flac").write_bytes(data)
+    recording = open_recording("a.flac")
+    np.testing.assert_array_equal(recording.read()[:, 0], SIGNAL)
+    assert isinstance(recording, audio._Ffmpeg) == bool(missing)  # which takes far longer to load
+
+
+@pytest.mark.parametrize("name", ["late.mp4", "late.mkv", "gap.webm", "gap.m4a", "shifted.webm"])
+def test_a_sound_lies_at_the_file_s_own_time(tool, name):
+    """A tone starts 1.4 s into the samples, which come 2 s later in the file, unless all of the file is shifted."""
+    soundfile.write("in.wav", np.where(TIME > 1.4, 0.5 * np.sin(3000 * TIME), 0), RATE)
+    options = {
+        "late": "-f lavfi -i color=size=16x16:rate=5:duration=7 -itsoffset 2 -i in.wav -c:v mpeg4 -c:a aac",
+        "gap": "-i in.wav -af asetpts=PTS+gte(T\\,1)*2/TB",
+        "shifted": "-i in.wav -output_ts_offset 2",
+    }
+    tool(f"ffmpeg -v error {options[Path(name).stem]} {name}")
+    samples, shift = read_mono(name, RATE), 0 if "shifted" in name else 2
+    assert np.argmax(np.abs(samples) > 8000) / RATE == pytest.approx(1.4 + shift, abs=0.02)
+    assert len(samples) / RATE == pytest.approx(5 + shift, abs=0.15)
+
+
+@pytest.mark.parametrize("subtype", ["PCM_16", "PCM_24"])
+@pytest.mark.parametrize("pad", [b"", b"\0", b"x"])
+def test_a_chunk_of_odd_size_is_passed_with_or_without_its_pad_byte(subtype, pad):
+    head, _, rest = written("WAV", subtype).partition(b"data")
+    body = head[8:] + b"LIST\5\0\0\0INFOx" + pad + b"data" + rest
+    Path("a.wav").write_bytes(b"RIFF" + len(body).to_bytes(4, "little") + body)
+    np.testing.assert_array_equal(read_mono("a.wav", RATE), SIGNAL)
+
+
+@pytest.mark.parametrize("peak", [2e9, 1e16, 1e37])
+def test_floats_give_finite_features_or_one_line(run, peak):
+    soundfile.write("a.wav", SIGNAL * (peak / np.abs(SIGNAL).max()), RATE, "FLOAT")
+    for kind in ("mfcc", "plp", "sparse"):
+        printed = run(f"compute-{kind}-feats a.wav ark,t:-", ok=peak < 1e10)
+        assert "nan" not in printed.out and "inf" not in printed.out and printed.err.count("\n") == 1
+        assert peak < 1e10 or f"peaks at {peak:.3g} times full scale" in printed.err

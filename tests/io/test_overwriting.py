@@ -1,25 +1,31 @@
 """We delete or replace only what we wrote, and never an input. Running a command again still works."""
 
+import io
 import os
 import shutil
-import signal
+import stat
 import subprocess
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
 
+from sparsekit.cli._main import main
+from sparsekit.corpora.recordings import read_mono
 from sparsekit.data.datadir import DataDir
+from sparsekit.io.manifest import MANIFEST
 from sparsekit.io.text import read_map
 from sparsekit.jobs.locks import locked
 from sparsekit.speaker.storage import enrolled_names
-from tests.helpers import ROOT, run_command, wait_until
+from tests.helpers import ROOT, STORED, run_command
 
 MODEL = ROOT / "tests/stored/speaker_model_v1.npz"
 
 
 def snapshot(folder):
-    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file() and file.name != "lock"}
+    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
 
 
 def make_corpus(folder, seed=0):
@@ -55,7 +61,6 @@ def db(run, tmp_path):
     return tmp_path / "db"
 
 
-@pytest.mark.parametrize("is_old", [False, True], ids=["listed", "version 0.1"])
 @pytest.mark.parametrize(
     "command",
     [
@@ -70,23 +75,27 @@ def db(run, tmp_path):
         "compute-mfcc-feats scp:a/wav.scp ark:db/audio.ark",
     ],
 )
-def test_stored_audio_is_never_collateral(run, db, command, is_old):
-    if is_old:
-        (db / ".made_by_sparsekit").write_text("")
+def test_stored_audio_is_never_collateral(run, db, command):
     assert "audio.ark" in run(command, ok=False)
 
 
-def test_compressing_again_works_for_the_same_audio_only(run, db, tmp_path):
+def test_compressing_again_replaces_the_same_recordings_only_also_in_a_copy(run, db, tmp_path):
     make_corpus(tmp_path / "other", seed=1)
-    run("compress-data-dir --codec=dct a db")
+    for name in ("a", "db"):
+        shutil.copytree(name, f"copy/{name}", copy_function=shutil.copyfile)
+    run("compress-data-dir --codec=dct copy/a copy/db")
+    assert not (tmp_path / "copy/db/.backup").exists()
     assert "audio.ark" in run("compress-data-dir --codec=dct other db", ok=False)
     assert "audio.ark" in run("add-white-noise a db", ok=False)
-    (db / ".made_by_sparsekit").write_text("")
-    run("compress-data-dir --codec=cpi a db")
-    (db / "notes.txt").write_text("mine")
-    (db / "wav").mkdir()
-    shutil.copy("a/a-1.wav", db / "wav/new.wav")
-    assert "notes.txt, wav/new.wav" in run("compress-data-dir --codec=cpi a db", ok=False)
+
+
+def test_a_recording_whose_key_now_names_other_audio_stays_readable_in_the_backup(run, tmp_path):
+    run("compress-data-dir --codec=lossless a db")
+    first = read_mono("a/a-1.wav", 16000)
+    soundfile.write("a/a-1.wav", np.zeros(800), 16000)
+    assert ".backup" in run("compress-data-dir --codec=lossless a db")
+    run("decompress-data-dir db/.backup old")
+    np.testing.assert_array_equal(read_mono("old/wav/a-1.wav", 16000), first)
 
 
 def test_a_rerun_keeps_what_kaldi_added_or_the_user_edited_but_no_stale_table(run, tmp_path):
@@ -103,12 +112,51 @@ def test_a_rerun_keeps_what_kaldi_added_or_the_user_edited_but_no_stale_table(ru
     assert not {"feats.scp", "split2"} & set(os.listdir("s")) and list(read_map("s/text")) == ["a-1", "c-1"]
 
 
-def test_kaldi_s_own_split_is_replaced_unless_it_holds_something_else(run, tmp_path):
+def test_kaldi_s_own_split_is_replaced_and_other_files_in_it_stay(run, tmp_path):
     DataDir.read("a").write("a/split2/1")
-    run("split-data-dir a 2")
-    assert len(read_map("a/split2/1/utt2spk")) == 4
     (tmp_path / "a/split2/1/notes").write_text("mine")
-    assert "1/notes" in run("split-data-dir a 2", ok=False)
+    run("split-data-dir a 2")
+    assert len(read_map("a/split2/1/utt2spk")) == 4 and (tmp_path / "a/split2/1/notes").exists()
+
+
+def test_kaldi_s_features_and_models_are_overwritten_but_not_its_recordings(run, kaldi, tmp_path):
+    kaldi("compute-mfcc-feats", "scp:a/wav.scp", "ark,scp:f.ark,f.scp")
+    kaldi("copy-feats", "--compress", "ark:f.ark", "ark,scp:c.ark,c.scp")
+    kaldi("gmm-global-init-from-feats", "--num-gauss=2", "--num-iters=2", "ark:f.ark", "0.dubm")
+    kaldi("wav-copy", "scp:a/wav.scp", "ark:waves.ark")
+    for name in "cf":
+        run(f"compute-fbank-feats scp:a/wav.scp ark,scp:{name}.ark,{name}.scp")
+    run("gmm-global-init-from-feats --num-gauss=2 --num-iters=1 ark:f.ark 0.dubm")
+    assert not (tmp_path / ".backup").exists()
+    assert "did not write" in run("wav-copy --sample-frequency=8000 scp:a/wav.scp ark:waves.ark", ok=False)
+
+
+@pytest.mark.parametrize("name", ["/dev/stdout", "/dev/fd/1", "link"])
+def test_standard_output_by_name_is_appended_to(run, tmp_path, name):
+    (tmp_path / "all.txt").write_text("mine\n")
+    os.symlink("/dev/stdout", "link")
+    run_command("bash", "-c", f"sparsekit compute-mfcc-feats a/a-1.wav ark,t:{name} >>all.txt")
+    assert (tmp_path / "all.txt").read_text().startswith("mine\na-1  [")
+
+
+def test_a_replaced_file_keeps_its_mode_and_a_read_only_one_stays(run, tmp_path):
+    for count in (2, 4):
+        run(f"compute-mfcc-feats --num-ceps={count} a ark:f.ark")
+        run(f"subset-data-dir a {count} s")
+        modes = [stat.S_IMODE(os.stat(name).st_mode) for name in ("f.ark", "s/text")]
+        for name in ("f.ark", "s/text"):
+            os.chmod(name, 0o600)
+    assert modes == [0o600, 0o600]
+    os.chmod("f.ark", 0o444)
+    assert "read-only" in run("compute-mfcc-feats a ark:f.ark", ok=False)
+
+
+def test_notes_that_a_pattern_put_last_are_not_taken_for_the_output(run, tmp_path):
+    (tmp_path / "notes").write_text("speaker age 34\n")
+    command = ["classify-units", str(STORED / "unit-classifier-v2.npz"), "a/a-1.wav"]
+    assert "neither audio nor" in run([*command, "notes"], ok=False)
+    for _ in range(2):
+        run([*command, "labels"])
 
 
 @pytest.mark.parametrize(
@@ -149,11 +197,7 @@ def test_outputs_are_replaced_by_later_ones_also_in_a_copy(run, tmp_path):
         run(command)
         for file in snapshot(tmp_path):
             file.touch()
-
-
-def test_the_user_s_own_trials_stop_the_command_before_any_work(run, tmp_path):
-    (tmp_path / "trials").write_text("b b-2 target\n")
-    assert "trials" in run("make-speaker-trials --num-enrol=1 a .", ok=False)
+    assert {file.name for file in snapshot(tmp_path) if ".backup" in file.parts} == {"out.drt", "out.wav"}
 
 
 def test_no_enrolment_is_lost_unless_the_user_asks(run):
@@ -174,59 +218,90 @@ def test_runs_that_append_at_once_lose_nobody(run):
         with pytest.raises(subprocess.TimeoutExpired):
             runs[0].wait(2)
     assert [each.wait() for each in runs] == [0, 0, 0] and sorted(enrolled_names("s.npz")) == ["x", "y", "z"]
-    assert sorted(os.listdir()) == ["a", "s.npz"]
+    assert sorted(os.listdir()) == [MANIFEST, "a", "s.npz"]
 
 
-@pytest.mark.parametrize(
-    ("script", "name"),
-    [
-        ("run.sh", "exp/mfcc/fold1/final.mdl"),
-        ("run.sh", "exp/results.tsv"),
-        ("run.sh", "data/all/notes"),
-        ("run_codec.sh", "exp/cpi/clean/notes"),
-        ("run_speaker.sh", "exp/ubm/original/model.npz"),
-        ("run_speaker.sh", "data/speaker/original/trials"),
-    ],
-)
-def test_a_recipe_refuses_to_replace_the_user_s_file_before_any_work(run, tmp_path, script, name):
-    (tmp_path / "proj" / name).parent.mkdir(parents=True)
-    (tmp_path / "proj" / name).write_text("mine")
-    before = snapshot(tmp_path)
-    message = run_command(ROOT / "egs/custom" / script, "--data", "a", "--work", "proj", ok=False).stderr
-    assert name in message and message.count("\n") == 1 and snapshot(tmp_path) == before
+# Each names its outputs with {}. N is a number that changes the output, and `a` the corpus.
+COMMANDS = [
+    "compute-mfcc-feats --num-ceps=N a ark:{}",
+    "compute-mfcc-feats --num-ceps=N a ark,t:{}",
+    "compute-mfcc-feats --num-ceps=N --write-utt2dur=ark,t:{} a ark,scp:{},{}",
+    "gmm-global-init-from-feats --num-gauss=N --num-iters=1 ark:feats.ark {}",
+    "wav-copy --sample-frequency=N000 a ark:{}",
+    "wav-copy --sample-frequency=N000 a ark,scp:{},{}",
+    "wav-copy a/b-1.wav {}",
+    "compress-audio --codec=cpi a/b-1.wav {}",
+    "compress-audio --codec=cpi a ark:{}",
+    "compute-snr scp:a/wav.scp scp:a/wav.scp ark,t:{}",
+    "subset-data-dir a N {}",
+    "split-data-dir --into={} a N",
+    "compress-data-dir --codec=cpi a {}",
+    "decompress-data-dir a {}",
+    "make-speaker-trials --num-enrol=1 a {}",
+]
+NAMES = ["x", "y", "z", "x/text", "x/wav.scp", "x/audio.ark", "x/trials", "x/wav/b-1.wav", "x/1/utt2spk", "x/test/text"]
 
 
-CODEC_RECIPE = [ROOT / "egs/custom/run_codec.sh", "--work", "w", "--systems", "cpi", "--nj", 1, "--stop-stage", 2]
+def someone_s_content(rng, features):
+    """A file of any kind that nobody could make again. Most start as one of our outputs would."""
+    mark, file = rng.bytes(8).hex().encode(), io.BytesIO()
+    soundfile.write(file, rng.normal(0, 0.1, 400), 16000, format=rng.choice(["WAV", "FLAC", "AIFF", "CAF"]))
+    kinds = [
+        file.getvalue(),
+        b"key " + file.getvalue(),
+        b"what was said\n" + mark,
+        b"a-1 0.1\n" + mark,
+        b"a-1 x:4\n" + mark,
+        b"a-1  [\n 1 2 ]\n" + mark,
+        b" " * 9000 + mark,
+        b"\0B<DiagGMM> " + mark,
+        b"\0DRT" + mark,
+        features + mark,
+        features + b"key " + file.getvalue(),
+        MODEL.read_bytes() + mark,
+        rng.bytes(100),
+    ]
+    return kinds[rng.integers(len(kinds))]
 
 
-def test_a_recipe_reruns_beside_the_user_s_files_but_never_over_its_input(run, tmp_path):
-    (tmp_path / "w/exp/cpi").mkdir(parents=True)
-    (tmp_path / "w/exp/cpi/notes").write_text("mine")
-    run_command(*CODEC_RECIPE, "--data", "a")
-    (tmp_path / "w/exp/stages/made").unlink()  # as version 0.1 left it
-    run_command(*CODEC_RECIPE, "--data", "a")
-    run("subset-data-dir w/exp/cpi/clean/data.1 4 sub")
-    before = snapshot(tmp_path)
-    assert "audio.ark" in run_command(*CODEC_RECIPE, "--data", "sub", ok=False).stderr
-    assert snapshot(tmp_path) == before and (tmp_path / "w/exp/cpi/notes").exists()
+@pytest.mark.parametrize("seed", range(12))
+def test_whatever_is_run_over_whatever_lies_there_no_user_s_bytes_vanish(run, tmp_path, capfd, seed):
+    """Between commands the user writes files, edits outputs, records anew, and copies or moves the whole folder."""
+    rng, precious, statuses = np.random.default_rng(seed), set(), set()
+    run("compute-mfcc-feats a ark:feats.ark")
+    features, folder = (tmp_path / "feats.ark").read_bytes(), Path("out0")
+    for turn in range(1, 40):
+        file, act = folder / rng.choice(NAMES), rng.choice(["write", "edit", "record", "copy", "move", "start", "rest"])
+        if act in ("write", "edit"):
+            with suppress(OSError):  # a file has a folder's name, or the reverse
+                file.parent.mkdir(parents=True, exist_ok=True)
+                start = file.read_bytes() if file.exists() else b""
+                precious.discard(start)
+                file.write_bytes(
+                    start + rng.bytes(3).hex().encode() if act == "edit" else someone_s_content(rng, features)
+                )
+                precious.add(file.read_bytes())
+        elif act == "record":  # so the stored audio is now the only copy of this recording
+            precious |= {held for path, held in snapshot(folder).items() if holds_recording(path, held)}
+            soundfile.write("a/b-1.wav", rng.normal(0, 0.1, 1600), 16000)
+        elif act != "rest":
+            if act != "start" and folder.exists():
+                (shutil.move if act == "move" else shutil.copytree)(folder, f"out{turn}")
+            folder = Path(f"out{turn}")
+        words = rng.choice(COMMANDS).replace("N", str(rng.integers(2, 5)))
+        for name in ["x", "y", "z"] if rng.random() < 0.7 else rng.permutation(NAMES):
+            words = words.replace("{}", str(folder / name), 1)
+
+        statuses.add(status := main(words.split()))
+
+        after, message = snapshot(tmp_path), capfd.readouterr().err
+        assert precious <= set(after.values()), (turn, words, message)
+        if not status:
+            assert main(words.split()) == 0 and snapshot(tmp_path).keys() == after.keys(), (turn, words)
+    assert statuses == {0, 1} and precious
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
-def test_a_run_that_was_stopped_can_be_repeated_and_takes_no_later_file_for_its_own(tmp_path, stop):
-    script = """recipe=. train_cmd=none; . "$0"; start_run test; claim 1 "$exp/out"; begin_stage 1 Write
-        rm -rf exp/out; mkdir exp/out; echo made >exp/out/file; touch started; eval "$1"; end_stage exp/out"""
-    command = ["bash", "-euc", script, ROOT / "utils/recipe.sh"]
-    process = subprocess.Popen(
-        [*command, "read -r _"],
-        cwd=tmp_path,
-        stdin=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    )
-    wait_until((tmp_path / "started").exists)
-    process.send_signal(stop)
-    process.communicate()
-    (tmp_path / "exp/out/notes").write_text("mine")
-    run_command(*command, "true", cwd=tmp_path, ok=stop == signal.SIGKILL)
-    assert b"mine" in snapshot(tmp_path).values()
-    (tmp_path / "exp/out/notes").unlink(missing_ok=True)
-    run_command(*command, "true", cwd=tmp_path)
+def holds_recording(path, content):
+    """Whether one of the commands' outputs was made from b-1.wav."""
+    is_audio = b"RIFF" in content[:12] or b"\0DRT" in content[:12]
+    return is_audio and (path.parent.name != "wav" or path.name == "b-1.wav")

@@ -42,7 +42,8 @@ def test_a_folds_own_errors_never_choose_its_language_weight(sparsekit, tmp_path
         folder = tmp_path / f"exp/mfcc/tri/fold{fold}/decode"
         write_map(folder / "7.txt", {key: "one two three four" if key == "a" else "one two three"})
         write_map(folder / "9.txt", {key: "" if key == "a" else "one two three four"})
-    score = "report-word-errors", "--systems=mfcc", "--conditions=tri", "data", "exp"
+    (tmp_path / "plan").write_text(sparsekit("plan-run", "kaldi").stdout)
+    score = "report-results", "plan", "data", "exp", "mfcc/tri"
 
     sparsekit(*score)
 

@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import numpy as np
@@ -133,7 +134,7 @@ def test_librispeech_is_tested_across_sessions_and_through_a_telephone(demo, tmp
 def test_an_unknown_system_is_refused_before_any_work(tmp_path):
     result = run_command(ROOT / "egs/timit/run_speaker.sh", "--systems", "ubm ivector", "--work", tmp_path, ok=False)
 
-    assert "no speaker system 'ivector'" in result.stderr
+    assert "not 'ivector'" in result.stderr
     assert not (tmp_path / "data").exists()
 
 
@@ -168,7 +169,7 @@ def test_speakers_enrolled_by_jobs_are_those_of_one_process(work, model, sparsek
     names = [f"voice{number:03d}" for number in range(70)]
     tables = {"wav.scp": dict(zip(names, paths * 9, strict=False)), "utt2spk": dict(zip(names, names, strict=True))}
     DataDir(tables).write(tmp_path / "many")
-    batch = sparsekit("plan-speaker-run").stdout.split()[-1]
+    batch = re.search("enrolment_batch (.*)", sparsekit("plan-run", "speaker").stdout)[1]
     assert sparsekit("split-data-dir", f"--together={batch}", "--into=split", "many", 9).stdout == "2\n"
     for source, target in (("many", "whole.npz"), ("split/1", "1.npz"), ("split/2", "2.npz")):
         sparsekit("enrol-speakers", model, target, source)

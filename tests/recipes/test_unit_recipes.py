@@ -28,7 +28,7 @@ def recipe(tmp_path):
 
 def scores(work):
     """Every probability of a run, however jobs shared them out."""
-    files = work.glob("exp/*/*/class_scores/*")
+    files = work.glob("exp/*/*/class_scores/*.ark")
     return {(*file.parts[-4:-2], key): row.tobytes() for file in files for key, row in read_table(f"ark:{file}")}
 
 
@@ -79,23 +79,32 @@ def test_results_are_the_same_at_any_nj_and_under_either_launcher(recipe, demo, 
     assert read_results(tmp_path / "one") == read_results(tmp_path / "many")
 
 
-def test_a_later_stage_resumes_only_on_what_is_still_good(recipe, demo, tmp_path):
+def test_a_moved_run_goes_on_takes_another_system_and_disowns_a_fold_trained_by_hand(recipe, sparsekit, demo, tmp_path):
     shutil.copytree(demo("letters", 6), tmp_path / "data")
-    options, work = ("--data", "data", "--systems", "mfcc"), tmp_path / "work"
+    work = tmp_path / "work"
+    recipe("custom", "--data", "data", "--systems", "mfcc", "--num-states", "3", "--nj", "1", work="first")
+    (tmp_path / "first").rename(work)
+    first, model = read_results(work), work / "exp/mfcc/fold1/model.npz"
+    made = model.stat().st_mtime_ns
 
-    def refusal(*more):
-        return recipe("custom", *options, *more, ok=False).stderr
+    assert "--num-states 3" in recipe("custom", "--stage", "3", "--systems", "mfcc plp").stderr
 
-    assert "rerun with --stage 1" in refusal("--stage", "3")
-    recipe("custom", *options, "--stop-stage", "2")
-    assert not (work / "exp" / "results.tsv").exists() and "rerun with --stage 3" in refusal("--stage", "4")
-    assert "Stage 2" not in recipe("custom", *options, "--stage", "3").stderr and read_results(work)
-    assert "'plp'; rerun with --stage 2" in refusal("--stage", "3", "--systems", "plp")
-    assert "num_states '5', not '3'; rerun with --stage 3" in refusal("--stage", "5", "--num-states", "3")
-    next(work.glob("exp/unit_feats/clean/*.ark")).unlink()
-    assert "missing; rerun with --stage 2" in refusal("--stage", "5")
-    (tmp_path / "data" / "text").write_text((tmp_path / "data" / "text").read_text().replace(" B", " D", 1))
-    assert "change to" in refusal("--stage", "6")
+    assert model.stat().st_mtime_ns == made and list(read_results(work).items())[:-1] == list(first.items())
+    assert (
+        "num_states '3', not '4'; rerun with --stage 4"
+        in recipe("custom", "--stage", "5", "--num-states", "4", ok=False).stderr
+    )
+    sparsekit(
+        "train-unit-model", "--system=mfcc", "--calibrate=false", "--unknown=false", work / "data/fold1/train", model
+    )
+    assert (
+        "model.npz, which was changed since; rerun with --stage 4" in recipe("custom", "--stage", "5", ok=False).stderr
+    )
+    recipe("custom", "--stage", "4", "--systems", "mfcc")
+    assert [system for system, _, _ in read_results(work)] == ["mfcc", "plp"] and first.items() <= read_results(
+        work
+    ).items()
+    assert (work / "exp/.backup/exp/mfcc/fold1/model.npz").exists()
 
 
 def test_odd_paths_and_labels_stay_text_and_own_features_make_rows(recipe, sparsekit, demo, tmp_path):

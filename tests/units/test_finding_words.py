@@ -114,7 +114,9 @@ def test_words_between_pauses_are_found_in_every_format(words, trained, sparseki
     np.testing.assert_allclose([unit[1:3] for unit in in_python], [unit[1:3] for unit in found], atol=1e-5)
     with (tmp_path / "talk.TextGrid").open("a") as grid:
         grid.write("\n")
-    assert "someone else" in sparsekit("find-units", "--output=talk.TextGrid", model, "talk.flac", ok=False).stderr
+    edited = (tmp_path / "talk.TextGrid").read_text()
+    sparsekit("find-units", "--output=talk.TextGrid", model, "talk.flac")
+    assert (tmp_path / ".backup/talk.TextGrid").read_text() == edited
 
 
 def test_a_search_s_memory_does_not_grow_with_the_recording(trained):

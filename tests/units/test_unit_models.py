@@ -130,24 +130,6 @@ def test_the_stored_model_of_version_2_gives_what_it_gave_with_its_own_encoder()
     np.testing.assert_allclose([unit.start for unit in found], [start for _, start in expected["found"]], atol=0.05)
 
 
-def test_the_parts_that_release_0_1_0_s_recipes_stored_become_a_model(sparsekit, demo, tmp_path):
-    data = demo("letters", 6)
-    sparsekit("train-unit-model", "--system=mfcc", "--calibrate=false", "--unknown=false", "--seed=5", data, "old.npz")
-    arrays = read_model(tmp_path / "old.npz", "unit-classifier", 2).arrays.under("mfcc/final")
-    run = {"system": "mfcc", "training": "clean", "trial": 1, "fold": 1}
-    write_model(tmp_path / "parts/mfcc/final.npz", "unit-part", 1, run, arrays)
-    sparsekit(
-        "train-unit-model",
-        "--system=mfcc",
-        "--calibrate=false",
-        "--unknown=false",
-        "--parts-dir=parts",
-        data,
-        "new.npz",
-    )
-    assert (tmp_path / "new.npz").read_bytes() == (tmp_path / "old.npz").read_bytes()
-
-
 def test_a_recipe_s_stored_part_of_version_1_holds_its_planted_hmm():
     chain = Chain.from_arrays(read_model(STORED / "unit-part-v1.npz", "unit-part", 1).arrays.under("0"))
     np.testing.assert_allclose([*chain.states.means.ravel(), *chain.stay], [0, 5, 0.95, 1], atol=0.15)

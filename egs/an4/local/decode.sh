@@ -10,8 +10,7 @@ if [ $# -ne 3 ]; then
 fi
 data=$1 lang=$2 dir=$3
 out=$dir/decode
-rm -rf "$out"
-mkdir "$out"
+mkdir -p "$out"
 
 compile-graph --read-disambig-syms="$lang/disambig.int" --transition-scale=1.0 --self-loop-scale=0.1 \
   "$dir/tree" "$dir/final.mdl" "$lang/L_disambig.fst" "$lang/G.fst" "$out/HCLG.fst"

@@ -17,7 +17,6 @@ tmp=$dir/tmp
 feats=ark:$tmp/feats spliced=ark:$tmp/spliced unadapted=ark:$tmp/unadapted
 model=$tmp/model ali=ark:$tmp/ali graphs=ark:$tmp/graphs
 silence=1 # the number of the silence phone
-rm -rf "$dir"
 mkdir -p "$tmp"
 
 # speech_posteriors MODEL ALIGNMENTS: the alignments as posteriors, less the silence.

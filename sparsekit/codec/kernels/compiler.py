@@ -9,7 +9,7 @@ import numba
 from numba.extending import intrinsic, overload, register_jitable
 
 from sparsekit.codec.kernels import machine_code
-from sparsekit.codec.kernels.kernel import bit_length
+from sparsekit.codec.kernels.intrinsics import bit_length
 
 # With no reference counts, no exception for a division by zero, and all calls inlined so that LLVM sees that none
 # can fail, nothing calls back into numba.

@@ -81,11 +81,6 @@ def helper[F: Callable[..., Any]](function: F) -> F:
     return function
 
 
-def bit_length(value: int) -> int:
-    """`int.bit_length` for kernels, where it is one instruction. The value is not negative."""
-    return value.bit_length()
-
-
 @helper
 def clamp(value: int, low: int, high: int) -> int:
     return max(low, min(value, high))

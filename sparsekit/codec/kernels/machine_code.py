@@ -84,11 +84,12 @@ def _stamp(code: bytes) -> bytes:
 
 @functools.cache
 def _source_checksum() -> int:
-    """Of this whole package, since a kernel takes in the helpers and constants of other modules."""
+    """Of this whole package and the old formats' kernels, since a kernel takes in other modules' helpers."""
     checksum = 0
-    for name in sorted(name for name in os.listdir(_SOURCES) if name.endswith(".py")):
-        with open(os.path.join(_SOURCES, name), "rb") as file:
-            checksum = zlib.crc32(file.read(), checksum)
+    for folder in (_SOURCES, os.path.join(_SOURCES, os.pardir, "stored")):
+        for name in sorted(name for name in os.listdir(folder) if name.endswith(".py")):
+            with open(os.path.join(folder, name), "rb") as file:
+                checksum = zlib.crc32(file.read(), checksum)
     return checksum
 
 

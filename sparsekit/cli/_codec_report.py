@@ -1,9 +1,4 @@
-"""Gather what score-codecs wrote into results.tsv and report.html. The codec recipes call this.
-
-Each ROW is named SYSTEM/CONDITION, and gets the joined tables ROW/ratio, mse, snr, pesq and stoi.
-
-e.g.: sparsekit report-codecs exp/codec/split exp exp/cpi/clean exp/adaptive8/clean
-"""
+"""The codec recipes' report, from the tables that score-codecs wrote for each job."""
 
 import logging
 from collections import defaultdict
@@ -12,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from sparsekit.cli._options import Args, Parser
 from sparsekit.codec.drt import drt
 from sparsekit.codec.fixed import MIDDLE, whole_blocks
 from sparsekit.codec.stream import compress, decompress
@@ -33,13 +27,6 @@ log = logging.getLogger(__name__)
 _EXAMPLE_LENGTH = 48128  # as in the paper
 
 
-def add_arguments(parser: Parser) -> None:
-    parser.option("--seed", 0, "Seed of the resampling behind the intervals", minimum=0)
-    parser.positional("split-dir", "The folder of the original parts, 1 to N")
-    parser.positional("exp-dir", "Where the results go")
-    parser.positional("rows", "The scored folders", nargs="+")
-
-
 def _example(data: DataDir) -> Example:
     """The paper's steps on the start of the first utterance."""
     key, segment = next(iter(data.segments.items()))
@@ -51,9 +38,9 @@ def _example(data: DataDir) -> Example:
     return Example(key, samples, drt(whole_blocks(samples))[0], [0, MIDDLE], decoded)
 
 
-def _gather(row: Path, metric: str, jobs: int, utt2spk: dict[str, str]) -> dict[str, float]:
+def _gather(row: Path, metric: str, utt2spk: dict[str, str]) -> dict[str, float]:
     """Join the jobs' tables of one metric, in byte order."""
-    table = {key: value for job in range(jobs) for key, value in read_map(row / f"{metric}.{job + 1}").items()}
+    table = {key: value for part in row.glob(f"{metric}.[0-9]*") for key, value in read_map(part).items()}
     write_map(row / metric, table)
     with suppress(ValueError):
         if table.keys() <= utt2spk.keys():
@@ -61,27 +48,23 @@ def _gather(row: Path, metric: str, jobs: int, utt2spk: dict[str, str]) -> dict[
     raise SparsekitError(f"{row / metric}: does not hold scores of this data; run score-codecs again")
 
 
-def run(args: Args) -> None:
-    jobs = max(len(list(Path(args.split_dir).glob("[0-9]*"))), 1)
-    parts = [load_data_dir(Path(args.split_dir, str(job + 1))) for job in range(jobs)]
+def report_codecs(split: Path, exp: Path, rows: list[tuple[str, str]], *, seed: int) -> str:
+    """Write the results and each row's joined tables, and return the table for the terminal."""
+    parts = [load_data_dir(split / str(job + 1)) for job in range(max(len(list(split.glob("[0-9]*"))), 1))]
     utt2spk = {key: speaker for part in parts for key, speaker in part.utt2spk.items()}
-    rows = [Path(row) for row in args.rows]
-    absent = [metric for metric in ("pesq", "stoi") if not (rows[0] / f"{metric}.1").exists()]
+    absent = [name for name in ("pesq", "stoi") if not any(exp.joinpath(*row, f"{name}.1").exists() for row in rows)]
     notes = [f"No {' or '.join(map(str.upper, absent))} was measured; {INSTALL_HINT}"] if absent else []
     results, gaps = [], defaultdict(list)
-    for row in rows:
-        system, condition = row.parent.name, row.name
+    for system, condition in rows:
         for metric in ("ratio", *METRICS):
             if metric in absent or (system, metric) == (UNCODED, "ratio"):
                 continue
-            scores = _gather(row, metric, jobs, utt2spk)
+            scores = _gather(exp / system / condition, metric, utt2spk)
             if missing := tuple(sorted(utt2spk.keys() - scores.keys())):
                 gaps[metric, missing].append(f"{system}/{condition}")
             if scores:
                 speakers = [utt2spk[key] for key in scores]
-                results.append(
-                    mean_result(system, condition, metric, np.array([*scores.values()]), speakers, args.seed)
-                )
+                results.append(mean_result(system, condition, metric, np.array([*scores.values()]), speakers, seed))
     for (metric, missing), places in gaps.items():
         named = " ".join(missing[:5]) + " ..." * (len(missing) > 5)
         where = "every row" if len(places) == len(rows) else " ".join(places)
@@ -90,8 +73,7 @@ def run(args: Args) -> None:
             "log/score_codecs.*.log has each reason"
         )
     corpus = parts[0].notes.get("corpus", "custom")
-    publish(Path(args.exp_dir), "codec", results, codec_page(corpus, results, notes, _example(parts[0])))
-    print(format_table(*results_table(results)))
+    publish(exp, "codec", results, codec_page(corpus, results, notes, _example(parts[0])))
     for note in notes:
         log.warning("%s", note)
-    log.info("The report is %s", Path(args.exp_dir, "report.html"))
+    return format_table(*results_table(results))

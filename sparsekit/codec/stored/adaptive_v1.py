@@ -10,8 +10,8 @@ import struct
 import numpy as np
 
 from sparsekit.codec.drt import keyless_drt
-from sparsekit.codec.kernels import version1
-from sparsekit.codec.kernels.version1 import ESCAPE, PLAIN_CONTEXTS, TAP_BITS, TOTAL
+from sparsekit.codec.stored import kernels_v1
+from sparsekit.codec.stored.kernels_v1 import ESCAPE, PLAIN_CONTEXTS, TAP_BITS, TOTAL
 from sparsekit.errors import SparsekitError
 
 _BLOCK = 8
@@ -53,9 +53,9 @@ def decode(data: bytes, length: int, rate: int) -> np.ndarray:
 
 def _decode_integers(data: bytes, rows: int, columns: int) -> np.ndarray:
     words = np.frombuffer(data, "<u2", len(data) // 2).astype(np.int64)
-    values, means = np.empty((rows, columns), np.int64), np.full(columns, version1.ONE, np.int64)
+    values, means = np.empty((rows, columns), np.int64), np.full(columns, kernels_v1.ONE, np.int64)
     arguments = words, len(words) - 1, _cumulative_counts(), means, rows, columns, values
-    if len(words) < version1.STATE_WORDS or 2 * version1.unpack_v1(*arguments) != len(data):
+    if len(words) < kernels_v1.STATE_WORDS or 2 * kernels_v1.unpack_v1(*arguments) != len(data):
         raise SparsekitError(f"{len(data)} coded bytes do not hold the {rows * columns} values declared")
     return values
 
@@ -100,7 +100,7 @@ def _frame_steps(step: int, gains: np.ndarray) -> np.ndarray:
 def _restore(residual: np.ndarray, taps: np.ndarray, limit: int) -> np.ndarray:
     frames, order = taps.shape
     signal = np.zeros(order + residual.size, np.int64)
-    version1.restore_v1(
+    kernels_v1.restore_v1(
         residual.ravel(), taps[:, ::-1].flatten(), frames, residual.size // frames, order, limit, signal
     )
     return signal[order:]

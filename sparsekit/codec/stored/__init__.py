@@ -1,0 +1,1 @@
+"""Decoders of the formats that earlier releases wrote. Only the registry imports them."""

@@ -1,0 +1,22 @@
+#!/usr/bin/env bash
+# Find the times of the words, phones or Hindi consonant-vowel units of the transcripts, in <dir>/units.ctm.
+# e.g.: steps/align.sh --level word data/utterances exp/align
+# shellcheck disable=SC2154 # read_arguments and read_plan set variables
+set -euo pipefail
+# shellcheck source=utils/step.sh
+. "$(dirname -- "$0")/../utils/step.sh"
+
+level=word # word, phone or cv
+lexicon=   # Pronunciations; left out: the data's own, or espeak-ng's
+read_arguments "data dir" "$@"
+
+begin_step align "level=$level" "@$lexicon" "@$data" ">$dir" || exit 0
+log "No unit times were given, so the built-in aligner finds them"
+[ -n "$lexicon" ] || ! [ -e "$data/lexicon.txt" ] || lexicon=$data/lexicon.txt
+options=(--level="$level" --lexicon="$lexicon")
+launch train_aligner 1 sparsekit train-aligner "${options[@]}" "$data" "$dir/aligner.npz"
+jobs=$(sparsekit split-data-dir --per-utt --into="$dir/split" "$data" "$nj")
+launch align "$jobs" sparsekit align-data "${options[@]}" --model="$dir/aligner.npz" \
+  --write-skipped="$dir/split/JOB/skipped" "$dir/split/JOB" "$dir/split/JOB/ctm"
+sparsekit join-alignments "$dir/units.ctm" "$dir"/split/*
+end_step

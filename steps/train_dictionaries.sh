@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# Learn the dictionaries of those systems that have any, in <parts>/TRAINING/trialN_foldN/SYSTEM.
+# e.g.: steps/train_dictionaries.sh exp/stages/units.plan data exp/unit_feats exp/unit_parts
+# shellcheck disable=SC2154 # read_arguments and read_plan set variables
+set -euo pipefail
+# shellcheck source=utils/unit_step.sh
+. "$(dirname -- "$0")/../utils/unit_step.sh"
+
+read_arguments "plan data feats parts" "$@"
+read_unit_plan
+
+[ -n "$(planned with_dictionaries)" ] || exit 0
+for training in $trainings; do
+  for system in $(planned with_dictionaries); do
+    feature_terms "$system" "$training"
+    add_row "$system/$training" "${terms[@]}" ">$parts/$training/*/$system/dictionary.*"
+  done
+done
+begin_step train_dictionaries "${settings[@]}" "@$data/all" || exit 0
+
+for training in $trainings; do
+  chosen=$(due_in "$training")
+  for run in ${chosen:+$runs}; do
+    use_run "$training" "$run"
+    for ((job = 1; job <= shares; job++)); do
+      add_job sparsekit train-unit-dictionaries --systems="$chosen" "${training_options[@]}" \
+        --job="$job" --num-jobs="$shares" "$data/fold$fold/train" "$parts/$training/trial${trial}_fold$fold"
+    done
+  done
+done
+run_jobs train_unit_dictionaries
+end_step
