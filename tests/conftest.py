@@ -12,6 +12,13 @@ os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PAT
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # tests run side by side
 
 
+@pytest.hookimpl(tryfirst=True)  # before `-m` chooses
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.is_relative_to(ROOT / "tests" / "recipes"):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture
 def run(tmp_path, monkeypatch, capfd):
     """Run a binary in this process, which saves its start, and give what it printed. One string is split at spaces."""

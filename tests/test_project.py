@@ -74,9 +74,15 @@ def test_the_docs_list_every_binary():
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_a_page_s_links_lead_somewhere_and_its_examples_run(page, tmp_path):
+def test_a_page_s_links_lead_somewhere(page):
     text = page.read_text("utf-8")
     assert [link for link in re.findall(r"\]\((?!http)([^)#]+)", text) if not (page.parent / link).exists()] == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_page_s_examples_run(page, tmp_path):
+    text = page.read_text("utf-8")
     (tmp_path / "egs").symlink_to(ROOT / "egs")
     for language, code in re.findall(r"^```(bash|python)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
         run_command(

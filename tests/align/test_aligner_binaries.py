@@ -39,12 +39,14 @@ def with_unknown_words(source, target, count):
     return target
 
 
+@pytest.mark.slow
 def test_the_recipe_s_jobs_find_the_times_of_one_process(folder, tmp_path):
     run_stage_1(folder / "data", tmp_path, 3)
     assert (tmp_path / "exp/log/align.3.log").exists()
     assert (tmp_path / "exp/align/units.ctm").read_text() == (folder / "words.ctm").read_text()
 
 
+@pytest.mark.slow
 def test_skips_are_counted_over_all_jobs(folder, tmp_path):
     allowed = len(read_map(folder / "data/text")) // 20
     result = run_stage_1(with_unknown_words(folder / "data", tmp_path / "few", allowed), tmp_path / "passes", 3)

@@ -162,6 +162,7 @@ def test_training_learns_and_resumes_to_the_same_weights_on_any_number_of_thread
 
 
 @needs_extra
+@pytest.mark.slow
 def test_the_recipe_makes_an_encoder_that_the_binaries_take(demo, tmp_path, monkeypatch):
     sizes = {
         "d_model": 32,

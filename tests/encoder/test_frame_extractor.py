@@ -59,6 +59,7 @@ def test_the_new_directory_is_valid_and_has_no_constant_column(trained, sparseki
 
 
 @pytest.mark.parametrize("config", ["", "--use-energy=false\n--snip-edges=false\n--frame-shift=12.5\n--num-ceps=9\n"])
+@pytest.mark.slow
 def test_frames_mfcc_and_speaker_statistics_are_those_of_kaldi(config, demo, sparsekit, kaldi, tmp_path):
     data = demo("phones", 4)
     (tmp_path / "mfcc.conf").write_text(config)
@@ -186,6 +187,7 @@ def test_frame_labels_of_the_wrong_length_are_refused():
 
 
 @pytest.mark.parametrize("config", ["", "--use-energy=false\n--snip-edges=false\n--frame-shift=12.5\n--dither=0\n"])
+@pytest.mark.slow
 def test_the_default_features_have_kaldi_s_frames_and_are_the_same_by_every_route(
     config, demo, sparsekit, kaldi, tmp_path
 ):

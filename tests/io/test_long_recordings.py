@@ -203,6 +203,7 @@ def test_units_of_a_long_recording_get_the_probabilities_that_they_get_in_memory
     np.testing.assert_allclose(list(long.values()), list(held.values()), atol=1e-3)
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_a_recording_and_an_endless_unit_is_refused(run, sparsekit, demo):
     def peak_megabytes(minutes):
         soundfile.write("talk.wav", np.tile(SAMPLES, 6 * minutes), 16000)

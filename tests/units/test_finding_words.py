@@ -85,6 +85,7 @@ def recording_of(words, rng):
     return np.concatenate(parts), reference
 
 
+@pytest.mark.slow
 def test_words_between_pauses_are_found_in_every_format(words, trained, sparsekit, tmp_path, monkeypatch):
     samples, reference = recording_of(some(words[1], KNOWN, 8) + some(words[1], OTHERS, 2), np.random.default_rng(0))
     soundfile.write(tmp_path / "talk.flac", samples, 16000)
@@ -133,6 +134,7 @@ def test_a_search_s_memory_does_not_grow_with_the_recording(trained):
     assert peaks[1] < peaks[0] + 25e6  # the bands, until they go to disk
 
 
+@pytest.mark.slow
 def test_files_folders_sheets_directories_and_tables_get_the_same_labels(trained, sparsekit, tmp_path):
     shutil.copytree(trained / "my clips/FOUR", tmp_path / "new")
     files = sorted((tmp_path / "new").iterdir())
@@ -215,6 +217,7 @@ def test_folders_above_the_class_folders_are_not_taken_for_classes(tmp_path):
         read_corpus(tmp_path)
 
 
+@pytest.mark.slow
 def test_a_user_s_own_split_and_folds_are_used(demo, sparsekit, tmp_path):
     data = DataDir.read(demo("letters", 6))
     for key, path in data.table("wav.scp").items():

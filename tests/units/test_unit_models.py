@@ -77,6 +77,7 @@ def test_numpy_numbers_serve_as_settings_and_labels_and_a_model_can_be_copied(le
         assert other.num_states == 3 and other.label(waves[27:36]) == model.label(waves[27:36])
 
 
+@pytest.mark.slow
 def test_the_binaries_and_python_share_one_model_file(sparsekit, demo, letters, tmp_path):
     sparsekit("train-unit-model", demo("letters", 6), "model.npz")
     scp = f"scp:{demo('letters', 48)}/wav.scp"
