@@ -1,9 +1,7 @@
 #!/usr/bin/env bash
 # Find the times of the words, phones or Hindi consonant-vowel units of the transcripts, in <dir>/units.ctm.
 # e.g.: steps/align.sh --level word data/utterances exp/align
-# shellcheck disable=SC2154 # read_arguments and read_plan set variables
 set -euo pipefail
-# shellcheck source=utils/step.sh
 . "$(dirname -- "$0")/../utils/step.sh"
 
 level=word # word, phone or cv

@@ -1,9 +1,7 @@
 #!/usr/bin/env bash
 # Label each fold's test units, in <exp>/SYSTEM/CONDITION/labels, with their probabilities in class_scores beside it.
 # e.g.: steps/classify_units.sh exp/stages/units.plan data exp/unit_feats exp
-# shellcheck disable=SC2154 # read_arguments and read_plan set variables
 set -euo pipefail
-# shellcheck source=utils/unit_step.sh
 . "$(dirname -- "$0")/../utils/unit_step.sh"
 
 read_arguments "plan data feats exp" "$@"

@@ -2,9 +2,7 @@
 # Compress the data with each of the plan's codecs, as <exp>/SYSTEM/CONDITION/data.JOB. The parts of the data are left
 # in <dir>/split, and uncoded noisy audio is the system `original`.
 # e.g.: steps/compress.sh exp/stages/codec.plan data/all exp/codec exp
-# shellcheck disable=SC2154 # read_arguments and read_plan set variables
 set -euo pipefail
-# shellcheck source=utils/step.sh
 . "$(dirname -- "$0")/../utils/step.sh"
 
 read_arguments "plan data dir exp" "$@"

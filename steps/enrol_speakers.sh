@@ -1,9 +1,7 @@
 #!/usr/bin/env bash
 # Train each system on the background speakers and enrol the targets: <exp>/SYSTEM/CONDITION/{model,speakers}.npz.
 # e.g.: steps/enrol_speakers.sh exp/stages/speaker.plan data/speaker exp/background exp
-# shellcheck disable=SC2154 # read_arguments and read_plan set variables
 set -euo pipefail
-# shellcheck source=utils/step.sh
 . "$(dirname -- "$0")/../utils/step.sh"
 
 read_arguments "plan sets ubms exp" "$@"

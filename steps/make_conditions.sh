@@ -2,9 +2,7 @@
 # Make <sets>/CONDITION for each of the plan's conditions. A codec has background, enrol and test, as in paper 2, and a
 # mismatch has only a degraded copy of <sets>/original/test.
 # e.g.: steps/make_conditions.sh exp/stages/speaker.plan data/all data/speaker
-# shellcheck disable=SC2154 # read_arguments and read_plan set variables
 set -euo pipefail
-# shellcheck source=utils/step.sh
 . "$(dirname -- "$0")/../utils/step.sh"
 
 read_arguments "plan data sets" "$@"

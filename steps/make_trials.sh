@@ -1,9 +1,7 @@
 #!/usr/bin/env bash
 # Choose the background, enrolment and test utterances, as <sets>/{background,enrol,test}, and write the trials.
 # e.g.: steps/make_trials.sh data/all data/speaker/original data/trials
-# shellcheck disable=SC2154 # read_arguments and read_plan set variables
 set -euo pipefail
-# shellcheck source=utils/step.sh
 . "$(dirname -- "$0")/../utils/step.sh"
 
 num_enrol=8 # Utterances that each target speaker enrols on

@@ -2,9 +2,7 @@
 # Compute the features that the plan's systems need, over whole recordings: <feats>/clean, and for the noisy
 # conditions <feats>/noisy_foldN of each fold's test side and <feats>/noisy_train_foldN of its training side.
 # e.g.: steps/make_unit_feats.sh exp/stages/units.plan data exp/unit_feats
-# shellcheck disable=SC2154 # read_arguments and read_plan set variables
 set -euo pipefail
-# shellcheck source=utils/unit_step.sh
 . "$(dirname -- "$0")/../utils/unit_step.sh"
 
 read_arguments "plan data feats" "$@"

@@ -2,9 +2,7 @@
 # Read a corpus into a data directory with one entry an utterance. An empty name makes the synthetic demo, and an4
 # downloads AN4.
 # e.g.: steps/prepare_data.sh /path/to/timit data/utterances
-# shellcheck disable=SC2154 # read_arguments and read_plan set variables
 set -euo pipefail
-# shellcheck source=utils/step.sh
 . "$(dirname -- "$0")/../utils/step.sh"
 
 demo=letters  # What the demo says, as `sparsekit make-demo-corpus --help` lists

@@ -1,9 +1,7 @@
 #!/usr/bin/env bash
 # Make <data>/all, with one entry a unit, and <data>/foldN/{train,test}. `sparsekit prepare-units --help` says more.
 # e.g.: steps/prepare_units.sh --ctm words.ctm --classes eset data/utterances data
-# shellcheck disable=SC2154 # read_arguments and read_plan set variables
 set -euo pipefail
-# shellcheck source=utils/step.sh
 . "$(dirname -- "$0")/../utils/step.sh"
 
 ctm=        # Unit times

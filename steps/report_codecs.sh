@@ -1,9 +1,7 @@
 #!/usr/bin/env bash
 # Join the scores of the plan's rows, and of earlier ones with the same data: <exp>/results.tsv and report.html.
 # e.g.: steps/report_codecs.sh exp/stages/codec.plan exp/codec/split exp
-# shellcheck disable=SC2154 # read_arguments and read_plan set variables
 set -euo pipefail
-# shellcheck source=utils/step.sh
 . "$(dirname -- "$0")/../utils/step.sh"
 
 read_arguments "plan split exp" "$@"

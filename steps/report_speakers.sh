@@ -1,9 +1,7 @@
 #!/usr/bin/env bash
 # Measure the plan's rows, and earlier ones with the same data and settings: <exp>/results.tsv and report.html.
 # e.g.: steps/report_speakers.sh exp/stages/speaker.plan data/speaker/original data/trials exp
-# shellcheck disable=SC2154 # read_arguments and read_plan set variables
 set -euo pipefail
-# shellcheck source=utils/step.sh
 . "$(dirname -- "$0")/../utils/step.sh"
 
 read_arguments "plan sets trials_file exp" "$@"

@@ -2,9 +2,7 @@
 # Decode each compressed copy and score it against the clean parts in <split>. Noisy audio is scored against the clean
 # audio too: that tests the paper's claim that its codec enhances speech.
 # e.g.: steps/score_codecs.sh exp/stages/codec.plan data/all exp/codec/split exp
-# shellcheck disable=SC2154 # read_arguments and read_plan set variables
 set -euo pipefail
-# shellcheck source=utils/step.sh
 . "$(dirname -- "$0")/../utils/step.sh"
 
 read_arguments "plan data split exp" "$@"

@@ -2,9 +2,7 @@
 # Score the plan's rows, and earlier ones with the same data and settings: <exp>/results.tsv and report.html, and each
 # row's predictions and accuracy.
 # e.g.: steps/score_units.sh exp/stages/units.plan data exp
-# shellcheck disable=SC2154 # read_arguments and read_plan set variables
 set -euo pipefail
-# shellcheck source=utils/unit_step.sh
 . "$(dirname -- "$0")/../utils/unit_step.sh"
 
 read_arguments "plan data exp" "$@"

@@ -1,9 +1,7 @@
 #!/usr/bin/env bash
 # Learn the dictionaries of those systems that have any, in <parts>/TRAINING/trialN_foldN/SYSTEM.
 # e.g.: steps/train_dictionaries.sh exp/stages/units.plan data exp/unit_feats exp/unit_parts
-# shellcheck disable=SC2154 # read_arguments and read_plan set variables
 set -euo pipefail
-# shellcheck source=utils/unit_step.sh
 . "$(dirname -- "$0")/../utils/unit_step.sh"
 
 read_arguments "plan data feats parts" "$@"

@@ -2,9 +2,7 @@
 # Train the universal background models that the plan's systems need: <ubms>/CONDITION/FRONT_END/final.dubm, and for
 # each further trial N the same in CONDITION.N.
 # e.g.: steps/train_ubms.sh exp/stages/speaker.plan data/speaker exp/background
-# shellcheck disable=SC2154 # read_arguments and read_plan set variables
 set -euo pipefail
-# shellcheck source=utils/step.sh
 . "$(dirname -- "$0")/../utils/step.sh"
 
 read_arguments "plan sets ubms" "$@"

@@ -1,9 +1,7 @@
 #!/usr/bin/env bash
 # Train each system on each fold: <exp>/SYSTEM/foldN/model.npz, and other trials and trainings beside it.
 # e.g.: steps/train_units.sh exp/stages/units.plan data exp/unit_feats exp/unit_parts exp
-# shellcheck disable=SC2154 # read_arguments and read_plan set variables
 set -euo pipefail
-# shellcheck source=utils/unit_step.sh
 . "$(dirname -- "$0")/../utils/unit_step.sh"
 
 read_arguments "plan data feats parts exp" "$@"

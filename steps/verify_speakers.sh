@@ -1,9 +1,7 @@
 #!/usr/bin/env bash
 # Score every test against every target: <exp>/SYSTEM/CONDITION/scores. Only a codec has models of its own.
 # e.g.: steps/verify_speakers.sh exp/stages/speaker.plan data/speaker exp
-# shellcheck disable=SC2154 # read_arguments and read_plan set variables
 set -euo pipefail
-# shellcheck source=utils/step.sh
 . "$(dirname -- "$0")/../utils/step.sh"
 
 read_arguments "plan sets exp" "$@"

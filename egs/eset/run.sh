@@ -9,6 +9,7 @@ recipe=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
 . "$recipe/cmd.sh"
 . "$SPARSEKIT_ROOT/utils/recipe.sh"
 . "$SPARSEKIT_ROOT/utils/unit_options.sh"
+
 read_options units "$@"
 plan_units eset
 utterances=$work/data/utterances

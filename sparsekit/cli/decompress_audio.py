@@ -12,13 +12,13 @@ import logging
 import os
 from typing import BinaryIO
 
-from sparsekit.cli._files_or_tables import are_tables
 from sparsekit.cli._options import Args, Parser
 from sparsekit.cli._streaming import Tally, progress
 from sparsekit.codec.stream import DecodedAudio, write_pcm16
 from sparsekit.data.decode_pipe import read_stored
 from sparsekit.data.moved_archives import ArchiveFinder
 from sparsekit.errors import SparsekitError, located
+from sparsekit.io import specifiers
 from sparsekit.io.audio import write_exact_wave
 from sparsekit.io.compressed_audio import CompressedAudio
 from sparsekit.io.outputs import expect_audio
@@ -38,7 +38,8 @@ def add_arguments(parser: Parser) -> None:
 
 def run(args: Args) -> None:
     source, target = args.compressed_in, args.wav_out
-    is_table = are_tables(source, target)
+    if (is_table := specifiers.is_table(source)) != specifiers.is_table(target):
+        raise SparsekitError(f"'{source}' and '{target}': give two tables (with 'ark:' or 'scp:') or two files")
     is_exact = args.exact or not (is_table or target in ("", "-") or target.startswith("|"))
     rounded = []
 

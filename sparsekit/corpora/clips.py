@@ -167,8 +167,8 @@ def _speaker_ids(path: Path, names: set[str]) -> dict[str, str]:
 
 def _seconds(row: dict[str, str], column: str, place: str) -> float | None:
     for name, per_second in ((column, 1), (f"{column}_ms", 1000)):
-        if per_second > 1 and re.search(r",[0-9]{3}$", row.get(name, "")):
-            raise SparsekitError(f"{place}: '{row[name]}' ms may be thousands or a fraction; leave out the comma")
+        if per_second > 1 and re.fullmatch(r"[1-9][0-9]{0,2}[.,][0-9]{3}", row.get(name, "")):
+            raise SparsekitError(f"{place}: '{row[name]}' ms may be thousands or a fraction; write a whole number")
         if row.get(name):
             return parse_number(row[name].replace(",", "."), place) / per_second
     return None

@@ -51,7 +51,7 @@ def new_backup(folder: Path) -> Path:
     return backup
 
 
-def move(file: Path, target: Path) -> None:
+def _move(file: Path, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     shutil.move(file, target)
 
@@ -65,6 +65,10 @@ def prune(folder: Path) -> None:
 
 def is_audio(file: Path) -> bool:
     return file.is_file() and not file.is_symlink() and kind_of(file) in AUDIO
+
+
+def _is_read_only(file: Path) -> bool:
+    return not file.lstat().st_mode & 0o222
 
 
 class Guard:
@@ -104,16 +108,14 @@ class Guard:
 
     def back_up(self, files: Collection[Path], root: Path, home: Path | None = None) -> None:
         """Move files under `root` to a backup in `home`, which is by default `root` too."""
-        home = home or root
-        if files and (
-            home not in self._backups or any((self._backups[home] / file.relative_to(root)).exists() for file in files)
-        ):
+        home, names = home or root, [file.relative_to(root) for file in files]
+        if not files:
+            return
+        if home not in self._backups or any((self._backups[home] / name).exists() for name in names):
             self._backups[home] = new_backup(home)
-        for file in files:
-            move(file, self._backups[home] / file.relative_to(root))
-        if files:
-            names = some_of([file.relative_to(root) for file in files])
-            log.warning("Moved to %s what could not be made again: %s", self._backups[home], names)
+        for name in names:
+            _move(root / name, self._backups[home] / name)
+        log.warning("Moved to %s what could not be made again: %s", self._backups[home], some_of(names))
 
     def _stores_again(self, entry: Entry) -> bool:
         """Whether this run stores every recording that some earlier audio was made from."""
@@ -166,7 +168,7 @@ class Guard:
         """Raise if a new file of this kind may not take the target's name at all."""
         held, entry, fault = kind_of(target), self.manifests.unchanged(target), ""
         is_precious = held in AUDIO or held.startswith(file_kinds.MODEL)
-        if not target.stat().st_mode & 0o222:
+        if _is_read_only(target):
             fault = "is read-only"
         elif held == file_kinds.NOTHING or (entry and not is_precious):
             return False
@@ -220,7 +222,7 @@ class Guard:
             prune(part)
         self.manifests.add(folder, entries)
         for file in sorted(fresh, key=lambda file: file.name == "utt2spk"):
-            move(fresh[file], file)
+            _move(fresh[file], file)
 
     def _sort_out(
         self, folder: Path, fresh: Mapping[Path, Path], is_table: Callable[[Path], bool]
@@ -228,6 +230,10 @@ class Guard:
         """The files to delete, and those to back up. The rest stay."""
         maker = self.manifests.of(folder).get(WHOLE)
         old = [file for file in files_under(folder) if file in fresh or is_table(file) or self._is_by(maker, file)]
+        old = sorted({*old, *filter(os.path.lexists, fresh)})  # a subfolder may be a link to another disk
+        blocking = [*filter(Path.is_dir, fresh), *filter(Path.is_file, {up for file in fresh for up in file.parents})]
+        if blocking := blocking + list(filter(_is_read_only, old)):
+            raise SparsekitError(f"{blocking[0]}: is in the way, or read-only; name a new directory, or remove this")
         same = {file for file in old if file in fresh and file.is_file() and filecmp.cmp(file, fresh[file], False)}
         changed = [file for file in old if file not in same and not self.manifests.unchanged(file)]
         if audio := [file for file in old if file not in same and is_audio(file)]:

@@ -98,6 +98,15 @@ def test_a_recording_whose_key_now_names_other_audio_stays_readable_in_the_backu
     np.testing.assert_array_equal(read_mono("old/wav/a-1.wav", 16000), first)
 
 
+def test_recordings_behind_a_linked_subfolder_are_judged_too(run, tmp_path):
+    run("decompress-data-dir a plain")
+    os.rename("plain/wav", "disk")
+    os.symlink("../disk", "plain/wav")
+    run("decompress-data-dir a plain")
+    soundfile.write("disk/a-1.wav", np.zeros(800), 16000)
+    assert "wav/a-1.wav" in run("decompress-data-dir a plain", ok=False)
+
+
 def test_a_rerun_keeps_what_kaldi_added_or_the_user_edited_but_no_stale_table(run, tmp_path):
     run("subset-data-dir a 4 s")
     run("split-data-dir s 2")
