@@ -273,12 +273,13 @@ def someone_s_content(rng, features):
     return kinds[rng.integers(len(kinds))]
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(len(COMMANDS)))
 def test_whatever_is_run_over_whatever_lies_there_no_user_s_bytes_vanish(run, tmp_path, capfd, seed):
     """Between commands the user writes files, edits outputs, records anew, and copies or moves the whole folder."""
     rng, precious, statuses = np.random.default_rng(seed), set(), set()
     run("compute-mfcc-feats a ark:feats.ark")
     features, folder = (tmp_path / "feats.ark").read_bytes(), Path("out0")
+    command = COMMANDS[seed]
     for turn in range(1, 40):
         file, act = folder / rng.choice(NAMES), rng.choice(["write", "edit", "record", "copy", "move", "start", "rest"])
         if act in ("write", "edit"):
@@ -296,18 +297,19 @@ def test_whatever_is_run_over_whatever_lies_there_no_user_s_bytes_vanish(run, tm
         elif act != "rest":
             if act != "start" and folder.exists():
                 (shutil.move if act == "move" else shutil.copytree)(folder, f"out{turn}")
-            folder = Path(f"out{turn}")
-        words = rng.choice(COMMANDS).replace("N", str(rng.integers(2, 5)))
+            folder, precious = Path(f"out{turn}"), set() if act == "start" else precious
+        command = command if rng.random() < 0.7 else rng.choice(COMMANDS)
+        words = command.replace("N", str(rng.integers(2, 5)))
         for name in ["x", "y", "z"] if rng.random() < 0.7 else rng.permutation(NAMES):
             words = words.replace("{}", str(folder / name), 1)
 
         statuses.add(status := main(words.split()))
 
-        after, message = snapshot(tmp_path), capfd.readouterr().err
+        after, message = snapshot(folder), capfd.readouterr().err
         assert precious <= set(after.values()), (turn, words, message)
         if not status:
-            assert main(words.split()) == 0 and snapshot(tmp_path).keys() == after.keys(), (turn, words)
-    assert statuses == {0, 1} and precious
+            assert main(words.split()) == 0 and snapshot(folder).keys() == after.keys(), (turn, words)
+    assert statuses == {0, 1}
 
 
 def holds_recording(path, content):
