@@ -2,15 +2,15 @@
 
 import itertools
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from sparsekit.gmm.stats import GmmStats
-from sparsekit.hmm import lattice
 from sparsekit.hmm.chain import VARIANCE_FLOOR
 from sparsekit.hmm.emissions import StateAccumulator, StateMixtures, frame_statistics
+from sparsekit.hmm.viterbi import JUNCTION, START, StateGraph
 
 log = logging.getLogger(__name__)
 
@@ -37,29 +37,24 @@ class Graph:
     def __init__(self, transcript: Transcript) -> None:
         self.transcript = transcript
         self.phones: list[tuple[int, int]] = []
-        self._sources: list[list[int]] = []
-        start = STATES_PER_PHONE * (1 + sum(1 + sum(map(len, word[:MAX_PRONUNCIATIONS])) for word in transcript))
-        ends = [start, self._add(-1, [SILENCE], [start])]
+        self._graph = StateGraph()
+        ends = [START, self._add(-1, [SILENCE], [START])]
         for position, word in enumerate(transcript):
             ends = [self._add(position, phones, ends) for phones in word[:MAX_PRONUNCIATIONS]]
             ends.append(self._add(-1, [SILENCE], ends))
-        self.finals = np.array(ends)
-        self.sources = np.array(list(itertools.zip_longest(*self._sources, fillvalue=-1))).T.copy()
-        self.states = _states_of([phone for _, phone in self.phones])
+        self._graph.add(JUNCTION, ((end, 0.0) for end in ends))
+        self.states = self._graph.columns[1:-1]
 
     def _add(self, word: int, phones: Sequence[int], entries: list[int]) -> int:
-        for phone in phones:
-            self.phones.append((word, phone))
-            for _ in range(STATES_PER_PHONE):
-                node = len(self._sources)
-                self._sources.append([node, *entries])
-                entries = [node]
-            if phone == SILENCE:  # a pause may go round again, to take in breaths and clicks
-                self._sources[-STATES_PER_PHONE].append(node)
-        return node
+        self.phones += [(word, phone) for phone in phones]
+        last = self._graph.add_chain(states_of(phones), ((entry, 0.0) for entry in entries))
+        if phones[0] == SILENCE:  # a pause may go round again, to take in breaths and clicks
+            self._graph.link(last + 1 - STATES_PER_PHONE, [(last, 0.0)])
+        return last
 
     def best_path(self, log_likelihoods: np.ndarray) -> np.ndarray:
-        return lattice.best_path(log_likelihoods, self.states, self.sources, self.finals)
+        """For each frame of `log_likelihoods` (states, frames), a place in `states`; nothing if no path fits."""
+        return self._graph.best_path(log_likelihoods.T) - 1
 
     def align(self, model: StateMixtures, features: np.ndarray) -> list[AlignedPhone] | None:
         """The phones of the words, with their frames; None if the transcript is too long for the audio."""
@@ -71,15 +66,15 @@ class Graph:
         return [span for span in spans if span.word >= 0]
 
 
-def _states_of(phones: Sequence[int]) -> np.ndarray:
-    return (STATES_PER_PHONE * np.array(phones)[:, None] + np.arange(STATES_PER_PHONE)).ravel()
+def states_of(phones: Iterable[int]) -> list[int]:
+    return [STATES_PER_PHONE * phone + state for phone in phones for state in range(STATES_PER_PHONE)]
 
 
 def _first_guess(graph: Graph, log_energy: np.ndarray) -> np.ndarray:
     """Quiet frames are silence, and the transcript's states share the loud ones equally."""
     low, high = np.percentile(log_energy, [5, 95])
     loud = np.flatnonzero(log_energy >= low + _QUIET_SHARE * (high - low))
-    spoken = _states_of([phone for word in graph.transcript for phone in word[0]])
+    spoken = np.array(states_of(phone for word in graph.transcript for phone in word[0]))
     guess = np.arange(len(log_energy)) % STATES_PER_PHONE
     guess[loud] = spoken[np.arange(len(loud)) * len(spoken) // len(loud)]
     return guess

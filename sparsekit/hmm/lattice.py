@@ -52,35 +52,3 @@ def occupancies(alpha: np.ndarray, bounds: np.ndarray, log_stay: np.ndarray, log
                     gamma[state - 1, frame - 1] += moved
                     gamma[state, frame - 1] += gamma[state, frame] - moved
     return gamma
-
-
-@cached_njit(nogil=True)
-def best_path(emissions: np.ndarray, states: np.ndarray, sources: np.ndarray, finals: np.ndarray) -> np.ndarray:
-    """Viterbi through a graph whose node n emits `states[n]`. Returns a node a frame, or nothing if no path fits.
-
-    `sources[n]` lists the nodes that lead to n, padded with -1. The start is the node one past the last.
-    """
-    num_nodes, num_frames = len(states), emissions.shape[1]
-    came_by = np.zeros((num_frames, num_nodes), np.uint8)
-    scores, updated = np.full(num_nodes + 1, IMPOSSIBLE), np.empty(num_nodes + 1)
-    scores[num_nodes] = 0.0
-    for frame in range(num_frames):
-        updated[num_nodes] = IMPOSSIBLE
-        for node in range(num_nodes):
-            best = IMPOSSIBLE
-            for slot in range(sources.shape[1]):
-                if sources[node, slot] < 0:
-                    break
-                if scores[sources[node, slot]] > best:
-                    best, came_by[frame, node] = scores[sources[node, slot]], slot
-            updated[node] = best + emissions[states[node], frame]
-        scores, updated = updated, scores
-    node = finals[0]
-    for final in finals:
-        if scores[final] > scores[node]:
-            node = final
-    path = np.empty(num_frames if scores[node] > IMPOSSIBLE / 2 else 0, np.int64)
-    for frame in range(len(path) - 1, -1, -1):
-        path[frame] = node
-        node = sources[node, came_by[frame, node]]
-    return path
