@@ -11,7 +11,7 @@ from sparsekit.features.resample import resample
 from sparsekit.io.tables import read_table
 
 # Their examples use names that nothing defines.
-NOT_YET_RUNNABLE = ("sparsekit/align/estimator.py", "sparsekit/speaker/recogniser.py")
+NOT_YET_RUNNABLE = ("sparsekit/speaker/recogniser.py",)
 
 
 def pytest_ignore_collect(collection_path, config):

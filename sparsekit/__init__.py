@@ -2,6 +2,7 @@
 
 # scikit-learn takes a second to import, and most binaries never need it.
 lazy from sparsekit.align.estimator import ForcedAligner
+lazy from sparsekit.align.word_finder import WordFinder
 lazy from sparsekit.data.datadir import DataDir
 lazy from sparsekit.errors import SparsekitError
 lazy from sparsekit.features.frontends import Fbank, Mfcc, Plp
@@ -30,4 +31,5 @@ __all__ = [
     "TableWriter",
     "TimedLabel",
     "UnitClassifier",
+    "WordFinder",
 ]

@@ -11,10 +11,9 @@ read_arguments "data dir" "$@"
 begin_step align "level=$level" "@$lexicon" "@$data" ">$dir" || exit 0
 log "No unit times were given, so the built-in aligner finds them"
 [ -n "$lexicon" ] || ! [ -e "$data/lexicon.txt" ] || lexicon=$data/lexicon.txt
-options=(--level="$level" --lexicon="$lexicon")
-launch train_aligner 1 sparsekit train-aligner "${options[@]}" "$data" "$dir/aligner.npz"
+[ -z "$lexicon" ] || nj=1 # for a lexicon in unknown phones, one model is trained on all the speech
 jobs=$(sparsekit split-data-dir --per-utt --into="$dir/split" "$data" "$nj")
-launch align "$jobs" sparsekit align-data "${options[@]}" --model="$dir/aligner.npz" \
+launch align "$jobs" sparsekit align-data --level="$level" --lexicon="$lexicon" \
   --write-skipped="$dir/split/JOB/skipped" "$dir/split/JOB" "$dir/split/JOB/ctm"
 sparsekit join-alignments "$dir/units.ctm" "$dir"/split/*
 end_step

@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
-# Pretrain the sparse encoder on any speech, with no labels: a large model's hidden states are its targets.
+# Pretrain the sparse encoder: on a teacher's hidden states, and on the phones of whatever speech has a transcript.
 # Needs the extra `hf`, and uses a GPU if there is one. Stages 2 and 3 go on where they were if they were stopped.
-# Stages: 1 teacher, 2 its targets, 3 train, 4 export.
-# e.g.: egs/pretrain/run.sh --speech "english_clips data/persian" --noises noises.scp --rooms rooms.scp
+# Stages: 1 teacher, 2 its targets, 3 label and train in rounds, 4 export.
+# e.g.: egs/pretrain/run.sh --speech "LibriSpeech/train-clean-5 cv/de more_clips" --noises noises.scp --start default
 set -euo pipefail
 
 recipe=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
@@ -10,7 +10,10 @@ recipe=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
 . "$recipe/cmd.sh"
 . "$SPARSEKIT_ROOT/utils/recipe.sh"
 
-speech=       # Data directories or folders of audio, with spaces between; --corpus adds one whose path has a space
+speech=       # Corpora, data directories or folders of audio, with spaces between; --corpus adds one with a space
+language=en-us      # espeak-ng's language for transcripts whose data has no utt2lang
+start=              # An encoder whose weights to begin with, such as default
+rounds="0.14 0.5 1" # The share of the updates at which each round ends. Each begins by labelling the speech anew
 noises=       # An scp of recorded noise, to add beside babble and made-up noise
 rooms=        # An scp of measured impulse responses, to use beside made-up ones
 teacher_opts= # As `sparsekit fit-teacher --help` lists them, such as "--model=openai/whisper-base --layers=3,4"
@@ -27,6 +30,7 @@ speech=${sources[*]:-}
 [ -z "$corpus" ] || sources+=("$corpus")
 [ ${#sources[@]} -gt 0 ] || die "name the speech to learn from with --speech"
 inputs=("${sources[@]/#/@}")
+[ -z "$start" ] || [ "$start" = default ] || start=$(absolute "$start")
 start_run
 dir=$exp/pretrain
 
@@ -44,19 +48,28 @@ if begin_step compute_teacher_targets "@$dir/teacher.npz" "+$dir/targets"; then
   end_step
 fi
 
-stage 3 "Train the encoder on degraded speech"
-if begin_step train_encoder "train=$train_opts" "seed=$seed" "@$dir/targets" "@$noises" "@$rooms" \
-  "+$dir/checkpoint.npz"; then
-  # shellcheck disable=SC2086 # several options
-  cmd="$cmd --num-threads $nj" launch train_encoder 1 sparsekit train-encoder --num-threads="$nj" --seed="$seed" \
-    ${noises:+"--noises=scp:$noises"} ${rooms:+"--rooms=scp:$rooms"} $train_opts "$dir/targets" "$dir/checkpoint.npz"
+stage 3 "Label the phones, and train the encoder on degraded speech"
+if begin_step train_encoder "train=$train_opts" "seed=$seed" "start=$start" "rounds=$rounds" "language=$language" \
+  "@$dir/targets" "@$noises" "@$rooms" "+$dir/training"; then
+  round=0 labeller=$start
+  for until in $rounds; do
+    round=$((round + 1))
+    launch "label_phones$round" "$nj" sparsekit label-phones --job=JOB --num-jobs="$nj" --language="$language" \
+      --model="$labeller" "$dir/targets" "$dir/training/labels$round"
+    # shellcheck disable=SC2086 # several options
+    cmd="$cmd --num-threads $nj" launch "train_encoder$round" 1 sparsekit train-encoder --num-threads="$nj" \
+      --seed="$seed" --start="$start" --until="$until" ${noises:+"--noises=scp:$noises"} \
+      ${rooms:+"--rooms=scp:$rooms"} $train_opts "$dir/targets" "$dir/training/labels$round" "$dir/training/checkpoint.npz"
+    labeller=$dir/training/checkpoint.npz
+  done
   end_step
 fi
 
 stage 4 "Export the encoder"
-if begin_step export_encoder "@$dir/checkpoint.npz" ">$exp/encoder.npz"; then
-  launch export_encoder 1 \
-    sparsekit export-encoder ${noises:+"--noises=scp:$noises"} "$dir/checkpoint.npz" "$dir/targets" "$exp/encoder.npz"
+if begin_step export_encoder "@$dir/training" ">$exp/encoder.npz"; then
+  labels=$dir/training/labels$(($(wc -w <<<"$rounds")))
+  launch export_encoder 1 sparsekit export-encoder ${noises:+"--noises=scp:$noises"} \
+    "$dir/training/checkpoint.npz" "$dir/targets" "$labels" "$exp/encoder.npz"
   end_step
 fi
 log "Use it with: sparsekit train-unit-model --encoder=$exp/encoder.npz, or compute-sparse-feats --model=..."

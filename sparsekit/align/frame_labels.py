@@ -18,6 +18,8 @@ from sparsekit.io.objects import read_vector
 from sparsekit.io.specifiers import is_table
 from sparsekit.io.tables import read_table
 
+_CHAIN_FRAMES = 3  # a chain model labels every third frame
+
 # From an utterance and its number of frames to a label for each; None where it has no labels.
 FrameLabels = Callable[[str, int], np.ndarray | None]
 
@@ -48,6 +50,8 @@ def _aligned_labels(rspecifier: str, name: str) -> FrameLabels:
 
     def labels(key: str, count: int) -> np.ndarray | None:
         found = alignments.get(key)
+        if found is not None and len(found) != count and abs(len(found) - count / _CHAIN_FRAMES) < 1 and len(found):
+            found = found.take((np.arange(count) + 1) // _CHAIN_FRAMES, mode="clip")
         if found is not None and len(found) != count:
             raise SparsekitError(
                 f"{name}: {key} has {len(found)} labels, but its audio has {count} frames; "

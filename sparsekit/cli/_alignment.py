@@ -1,40 +1,33 @@
 """What the aligner's binaries share."""
 
-from sparsekit.align.alignment import LEVELS, Aligner, Transcribed, lexicon_for
-from sparsekit.align.monophones import Monophones
+from sparsekit.align.inputs import read_transcribed
+from sparsekit.align.transcribed import LEVELS
 from sparsekit.cli._options import Args, Parser
 from sparsekit.cli._streaming import Tally
 from sparsekit.corpora.corpus import LEXICON_FILE
-from sparsekit.corpora.inputs import read_transcribed
 from sparsekit.corpora.layouts import measure_audio
 from sparsekit.data.datadir import DataDir
-from sparsekit.io.labels import read_lexicon
+from sparsekit.io.labels import Lexicon, read_lexicon
 
 
 def add_aligner_arguments(parser: Parser) -> None:
     parser.option("--level", "word", "The units to find", choices=LEVELS)
     parser.option("--lexicon", "", "Lines of: word phone...; by default the directory's lexicon.txt, or else espeak-ng")
-    parser.option("--language", "en-us", "espeak-ng's language, where there is no lexicon; cv units are always Hindi")
-    parser.option(
-        "--text", "", "Lines of: key transcript; by default the data's own, or a .txt or .lab beside each file"
-    )
-    parser.option("--seed", 0, "Seed of the training", minimum=0)
+    parser.option("--language", "en-us", "espeak-ng's language, for words in no lexicon; cv units are always Hindi")
+    parser.option("--text", "", "Lines of: key transcript; by default the data's own, or a file beside the audio")
+    parser.option("--seed", 0, "Seed of the monophones' training", minimum=0)
     parser.positional("speech", "A data directory, a corpus, a CSV, audio files, folders or scp:wav.scp", nargs="+")
 
 
-def aligner_of(args: Args, model: Monophones | None = None) -> tuple[DataDir, Aligner]:
+def read_speech(args: Args) -> tuple[DataDir, Lexicon, dict[str, str]]:
+    """The measured utterances, their lexicon if they have one, and why any other utterance is left out."""
     corpus = read_transcribed(args.speech, args.text)
     data, empty = corpus.data, dict[str, str]()
     if "utt2dur" not in data.tables or "sample_rate" not in data.notes:
         data, empty = measure_audio(data)
     if args.lexicon or (data.path / LEXICON_FILE).exists():
-        lexicon = read_lexicon(args.lexicon or data.path / LEXICON_FILE)
-    else:
-        lexicon = corpus.lexicon or lexicon_for(data.table("text").values(), args.language, args.level)
-    speech = Transcribed.of_data(data, model.rate if model else int(data.notes["sample_rate"]))
-    aligner = Aligner(speech, lexicon, model)
-    aligner.skipped |= empty
-    return data, aligner
+        return data, read_lexicon(args.lexicon or data.path / LEXICON_FILE), empty
+    return data, corpus.lexicon, empty
 
 
 def check_skipped(skipped: dict[str, str], total: int, source: str) -> None:

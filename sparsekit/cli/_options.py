@@ -77,7 +77,8 @@ class Parser(argparse.ArgumentParser):
 
     def tolerate_wave_options(self) -> None:
         """Accept the lines of an mfcc.conf that do not apply where audio is always resampled and never dithered."""
-        for name, default in (("--dither", 0.0), ("--allow-downsample", False), ("--allow-upsample", False)):
+        ignored = {"--dither": 0.0, "--allow-downsample": False, "--allow-upsample": False, "--max-feature-vectors": -1}
+        for name, default in ignored.items():
             self.option(name, default, "Ignored; accepted so that a Kaldi config file can be used as it is")
 
     def positional(self, name: str, help: str, *, nargs: str | None = None) -> None:
@@ -111,7 +112,9 @@ class Parser(argparse.ArgumentParser):
                 positionals.append(word)
         configs = [word.removeprefix("--config=") for word in options if word.startswith("--config=")]
         configured = [option for path in configs if path for option in self._read_config(path)]
-        return self.parse_args([*configured, *options, *(["--", *positionals] if positionals else [])])
+        args = self.parse_args([*configured, *options, *(["--", *positionals] if positionals else [])])
+        args.given = {word[2:].partition("=")[0].replace("-", "_") for word in (*configured, *options)}
+        return args
 
     def _canonical(self, word: str, following: list[str]) -> str:
         """Rewrite an option as `--name=value`, taking the next word as the value where it needs one."""

@@ -22,6 +22,7 @@ class Tally:
 
     def __init__(self) -> None:
         self.written = self.skipped = 0
+        self.dim = 0  # of the frames, where the summary should give it
 
     def skip(self, key: str, reason: str) -> None:
         log.warning("%s: %s; skipped", key, reason)
@@ -40,7 +41,8 @@ class Tally:
                 f"{source}: {self.skipped} of {total} entries were skipped, over {MAX_SKIPPED_SHARE:.0%}; "
                 "mend or remove those named above"
             )
-        log.info("Wrote %d entries, skipped %d", self.written, self.skipped)
+        dim = f"; a frame has {self.dim} values" if self.dim else ""
+        log.info("Wrote %d entries, skipped %d%s", self.written, self.skipped, dim)
 
 
 def progress[T](items: Iterable[T], total: int | None = None, unit: str = "utt") -> Iterator[T]:

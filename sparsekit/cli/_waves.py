@@ -34,6 +34,7 @@ def add_wave_arguments(parser: Parser) -> None:
         "--channel", -1, "Channel to use, from 0; -1 expects mono, and warns and takes the first otherwise", minimum=-1
     )
     parser.option("--dither", 0.0, "Deviation of Gaussian noise added to the samples, seeded by the key", minimum=0)
+    parser.option("--max-feature-vectors", -1, "Ignored, as by Kaldi's own binaries, which are not online")
     parser.option("--min-duration", 0.0, "Skip recordings shorter than this, in seconds")
     parser.option("--write-utt2dur", "", "Wspecifier for each recording's duration, in seconds")
     parser.positional("wav-rspecifier", ONE_AUDIO_HELP)
@@ -65,7 +66,7 @@ def write_frames(args: Args, compute: Callable[[Recordings], Iterable[tuple[str,
             writer[key] = frames
             if durations is not None:
                 durations[key] = duration
-            tally.written += 1
+            tally.written, tally.dim = tally.written + 1, getattr(frames, "shape", (0,))[-1]
         tally.check(args.wav_rspecifier)
 
 
@@ -90,7 +91,12 @@ def add_front_end_arguments(parser: Parser, front_end: type[FrontEnd]) -> None:
 
 
 def run_front_end(args: Args, front_end: type[FrontEnd]) -> None:
-    front_ends = {args.vtln_warp: settings_from(args, front_end)}
+    run_warped(args, lambda warp: settings_from(args, front_end, vtln_warp=warp).compute_many)
+
+
+def run_warped(args: Args, front_end: Callable[[float], Callable[[Recordings], Iterable[tuple[str, Rows]]]]) -> None:
+    """`front_end` gives the computation for a factor of vocal tract length normalisation."""
+    front_ends = {args.vtln_warp: front_end(args.vtln_warp)}
     warps = RandomAccessTable(args.vtln_map, read_words) if args.vtln_map else None
     speakers = RandomAccessTable(args.utt2spk, read_words) if args.utt2spk else None
 
@@ -103,8 +109,8 @@ def run_front_end(args: Args, front_end: type[FrontEnd]) -> None:
     def compute(recordings: Recordings) -> Iterator[tuple[str, Rows]]:
         for warp, group in itertools.groupby(recordings, warp_of):
             if warp not in front_ends:
-                front_ends[warp] = settings_from(args, front_end, vtln_warp=warp)
-            for key, features in front_ends[warp].compute_many(group):
+                front_ends[warp] = front_end(warp)
+            for key, features in front_ends[warp](group):
                 yield key, subtract_mean(features) if args.subtract_mean else features
 
     write_frames(args, compute)

@@ -1,15 +1,18 @@
 """Compute the pretrained encoder's features, frame for frame with compute-mfcc-feats. Needs no model and no labels.
 
 It takes the options and the mfcc.conf of compute-mfcc-feats, and audio at any rate. Those options decide where the
-frames lie; the others, such as --num-ceps, change only the MFCC of --output=pasted.
+frames lie, and the first value is MFCC's own, for compute-vad. --num-ceps is the number of values, by default 20.
 
 e.g.: sparsekit compute-sparse-feats --config=conf/mfcc.conf scp:data/train/wav.scp ark,scp:feats.ark,feats.scp
 """
 
+import functools
+
+from sparsekit.cli._extractors import extractor_of
 from sparsekit.cli._options import Args, Parser
-from sparsekit.cli._waves import add_front_end_arguments, run_front_end
-from sparsekit.encoder.extractor import OUTPUTS, OUTPUTS_HELP, SparseFrontEnd
-from sparsekit.encoder.extractor_file import read_encoder
+from sparsekit.cli._waves import add_front_end_arguments, run_warped
+from sparsekit.encoder.extractor import OUTPUTS, OUTPUTS_HELP
+from sparsekit.encoder.extractor_file import read_encoded
 from sparsekit.encoder.model import DEFAULT
 from sparsekit.features.frontends import Mfcc
 
@@ -21,5 +24,8 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(args: Args) -> None:
-    args.encoder, args.allow_downsample, args.allow_upsample = read_encoder(args.model), True, True
-    run_front_end(args, SparseFrontEnd)
+    model, args.allow_downsample, args.allow_upsample = read_encoded(args.model), True, True
+    extractor = functools.partial(extractor_of, model, args.model, args, args.output)
+    rate = extractor(args.vtln_warp).front_end.sample_frequency
+    args = Args(**vars(args) | {"sample_frequency": rate})
+    run_warped(args, lambda warp: functools.partial(extractor(warp).compute_many, output=args.output))

@@ -1,21 +1,26 @@
-"""Train the sparse encoder to give a teacher's targets from degraded speech. Needs the extra `hf`; uses any GPU.
+"""Train the sparse encoder to give phone states and a teacher's targets from degraded speech. Needs the extra `hf`.
 
-The checkpoint is written every 200 updates. If it is there already, training goes on from it.
+It uses a GPU if there is one. The checkpoint is written every 50 updates; if it is there, training goes on from it.
 
-e.g.: sparsekit train-encoder --noises=scp:noises.scp --rooms=scp:rooms.scp exp/targets exp/checkpoint.npz
+e.g.: sparsekit train-encoder --start=default --noises=scp:noises.scp exp/targets exp/labels exp/checkpoint.npz
 """
 
 import logging
 from pathlib import Path
 
+import numpy as np
+
 from sparsekit.cli._options import Args, Parser, settings_from
 from sparsekit.data.pretraining import read_sounds
 from sparsekit.encoder.batches import BatchMaker
 from sparsekit.encoder.inputs import RATE
+from sparsekit.encoder.model import Encoder
 from sparsekit.encoder.network import Architecture
 from sparsekit.encoder.shards import read_shards
 from sparsekit.encoder.training import Schedule, Trainer
+from sparsekit.errors import SparsekitError
 from sparsekit.features.augment import Augmenter
+from sparsekit.io.models import Arrays
 
 log = logging.getLogger(__name__)
 
@@ -23,18 +28,25 @@ log = logging.getLogger(__name__)
 def add_arguments(parser: Parser) -> None:
     parser.options_of(Architecture)
     parser.options_of(Schedule)
+    parser.option("--start", "", "An encoder of the same sizes, such as default, whose weights to begin with")
+    parser.option("--until", 1.0, "Share of the updates after which to stop, so that the speech can be labelled anew")
     parser.option("--noises", "", "Rspecifier of recorded noise, to add beside babble and made-up noise")
     parser.option("--rooms", "", "Rspecifier of measured impulse responses, to use beside made-up ones")
     parser.option("--num-threads", 1, "Batches computed side by side; it does not change the result", minimum=1)
     parser.positional("targets-dir", "What compute-teacher-targets wrote")
+    parser.positional("labels-dir", "What label-phones wrote")
     parser.positional("checkpoint", "The file to write, or to go on from")
 
 
 def run(args: Args) -> None:
     architecture, schedule = settings_from(args, Architecture), settings_from(args, Schedule)
-    clips = read_shards(Path(args.targets_dir))
-    log.info("Training on %.1f hours of speech", sum(len(clip.samples) for clip in clips) / RATE / 3600)
+    if not architecture.phone_hidden or not 0 < args.until <= 1:
+        raise SparsekitError("--phone-hidden must be 32 or more, and --until above 0 and at most 1")
+    start = Encoder.read(args.start).weights_for(architecture) if args.start else Arrays()
+    clips = read_shards(Path(args.targets_dir), Path(args.labels_dir))
+    hours = [len(clip.samples) / RATE / 3600 * np.array([1, clip.labels is not None]) for clip in clips]
+    log.info("Training on %.1f hours of speech, %.1f of them with phones", *np.sum(hours, axis=0))
     augmenter = Augmenter(RATE, [clip.samples for clip in clips], read_sounds(args.noises), read_sounds(args.rooms))
-    trainer = Trainer(architecture, schedule, BatchMaker(clips, augmenter, schedule.seed), Path(args.checkpoint))
-    for done, loss in trainer.run(args.num_threads):
-        log.info("Update %d of %d: mean squared error %.4f", done, schedule.updates, loss)
+    trainer = Trainer(architecture, schedule, BatchMaker(clips, augmenter, schedule.seed), Path(args.checkpoint), start)
+    for done, losses in trainer.run(args.num_threads, args.until):
+        log.info("Update %d of %d: cross-entropy %.4f, mean squared error %.4f", done, schedule.updates, *losses)

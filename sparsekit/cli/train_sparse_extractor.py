@@ -75,12 +75,15 @@ def _labelled_audio(
 
 
 def run(args: Args) -> None:
-    settings, encoder = settings_from(args, Adaptation), read_encoder(args.encoder)
+    dim = args.num_ceps if "dim" not in args.given and args.num_ceps > args.dim else args.dim  # as for mfcc_hires.conf
+    settings, encoder = settings_from(args, Adaptation, dim=dim), read_encoder(args.encoder)
     data = load_data_dir(args.data_dir)
     front_end = settings_from(args, Mfcc, sample_frequency=args.sample_frequency or float(first_rate(data)))
     labels_of = read_frame_labels(args.labels, data, front_end, args.states_per_label)
     adapted = adapt(
-        FrameExtractor(front_end, encoder), lambda: _labelled_audio(data, front_end, labels_of, args), settings
+        FrameExtractor.unadapted(front_end, encoder),
+        lambda: _labelled_audio(data, front_end, labels_of, args),
+        settings,
     )
     write_extractor(args.model_file, adapted)
     log.info("Wrote an extractor of %d values", len(adapted.encoder.arrays["offset"]))

@@ -15,6 +15,7 @@ from sparsekit.data.timing import TIMING, UNTIMED
 from sparsekit.errors import SparsekitError, some_of
 from sparsekit.io.labels import class_name
 from sparsekit.io.spreadsheets import read_sheet
+from sparsekit.io.streams import walk_files
 from sparsekit.io.text import check_is_utf8, parse_number
 
 log = logging.getLogger(__name__)
@@ -77,22 +78,33 @@ def recording_keys(files: Sequence[Path]) -> dict[Path, str]:
     raise SparsekitError(f"{some_of([path for path in keys if keys[path] == key])}: would all be {key}; rename one")
 
 
+def background_files(root: Path) -> list[Path]:
+    """The audio that is none of the classes: in `_background` beside them, or Speech Commands' `_background_noise_`."""
+    files = walk_files(root) if root.is_dir() else []
+    return [
+        file
+        for file in files
+        if is_audio_file(file)
+        and any(part.lower().startswith("_background") for part in file.relative_to(root).parts[:-1])
+    ]
+
+
 def read_class_folders(root: Path, files: list[Path]) -> Corpus | None:
     """Each clip's label is its folder's name. A folder whose name starts with `_` is no class."""
     clips = [file for file in files if is_audio_file(file)]
     apart = {file for file in clips if any(part.startswith("_") for part in file.relative_to(root).parts[:-1])}
     folders = {file.parent for file in clips if file not in apart}
-    if len(folders) < 2:
+    if not folders - {root}:
         return None
-    top = Path(os.path.commonpath(folders))
+    top = Path(os.path.commonpath(folders)) if len(folders) > 1 else min(folders).parent
     if nested := sorted(folder for folder in folders if top not in (folder, folder.parent)):
         raise SparsekitError(
             f"{nested[0]}: lies two folders or more below {top}, so its class is unclear; give the folder that holds "
             "the class folders, or a CSV with path, label and speaker"
         )
     apart |= {file for file in clips if file.parent == top}
-    if apart:
-        names = [file.relative_to(root) for file in sorted(apart)]
+    if unused := apart - set(background_files(root)):
+        names = [file.relative_to(root) for file in sorted(unused)]
         log.warning("%s: left out, as they lie in no class folder: %s", root, some_of(names))
     keys = recording_keys([file for file in clips if file not in apart])
     utterances = (Utterance(key, key, file, key, class_name(file.parent.name)) for file, key in keys.items())

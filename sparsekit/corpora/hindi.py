@@ -17,6 +17,7 @@ _CONSONANTS = dict(
 )
 _VOWELS = {"ʌ": "अ", "ə": "अ", "a": "आ", "ɪ": "इ", "i": "ई", "ʊ": "उ", "u": "ऊ", "e": "ए", "ɛ": "ऐ", "o": "ओ", "ɔ": "औ"}
 _VOWEL_SIGNS = dict(zip("अआइईउऊएऐओऔ", ["", *"ािीुूेैोौ"], strict=True))
+_SOUNDS = {letter: phone for phone, letter in reversed((_CONSONANTS | _VOWELS).items())} | {"ढ़": "ɾ"}
 
 
 def is_devanagari(word: str) -> bool:
@@ -29,6 +30,11 @@ def _letter(phone: str) -> str:
     half = plain[: len(plain) // 2]
     plain = half if plain == 2 * half else plain
     return _CONSONANTS.get(plain) or _VOWELS.get(plain) or phone
+
+
+def ipa_of_letter(letter: str) -> str:
+    """The sound of one of `hindi_lexicon`'s phones. Any other phone is given back."""
+    return _SOUNDS.get(letter, letter)
 
 
 def hindi_lexicon(words: Iterable[str]) -> Lexicon:

@@ -15,10 +15,9 @@ from sparsekit.io.audio import Audio, read_wave
 from sparsekit.io.specifiers import is_table, parse_rspecifier
 from sparsekit.io.streams import is_plain_file, open_input, walk_files
 from sparsekit.io.tables import read_script, read_table
-from sparsekit.io.text import read_lines, read_map
+from sparsekit.io.text import read_map
 lazy from sparsekit.corpora.clips import SHEET_SUFFIXES, is_audio_file, read_clip_sheet, recording_keys
-lazy from sparsekit.corpora.corpus import Corpus
-lazy from sparsekit.corpora.layouts import is_data_dir, read_corpus, recognise_layout
+lazy from sparsekit.corpora.layouts import is_data_dir, recognise_layout
 lazy from sparsekit.data.datadir_checks import load_data_dir
 lazy from sparsekit.data.moved_archives import ArchiveFinder
 lazy from sparsekit.data.splits import names_no_speakers
@@ -27,7 +26,6 @@ lazy from sparsekit.io.labels import class_name
 
 AUDIO_HELP = "Audio files, folders of them, a data directory, a CSV or TSV with a path column, or scp:wav.scp"
 ONE_AUDIO_HELP = "The audio: a table such as scp:wav.scp, or a data directory, folder, CSV or file"
-_TRANSCRIPT_SUFFIXES = (".lab", ".txt", ".LAB", ".TXT")
 
 
 class Source(NamedTuple):
@@ -211,29 +209,3 @@ def _kept(rxfilename: str) -> str:
 
 def _of_recordings(waves: dict[str, str], path: Path) -> DataDir:
     return DataDir({"wav.scp": waves, "utt2spk": {key: key for key in waves}}, path=path)
-
-
-def read_transcribed(words: Sequence[str], text_path: str = "") -> Corpus:
-    """Utterances with a `text`: that of `text_path`, the listing's own, or a `.lab` or `.txt` beside each file."""
-    root = Path(words[0])
-    if len(words) == 1 and not text_path and root.exists():
-        if root.suffix.lower() in SHEET_SUFFIXES:
-            return Corpus(read_clip_sheet(root, texts=("text", "label")))
-        if (root / "utt2spk").exists():
-            return read_corpus(root)
-        if root.is_dir() and (corpus := recognise_layout(root, walk_files(root))):
-            return corpus
-    data = list_audio(*words)
-    if text_path:
-        given = read_map(text_path)
-        data.tables["text"] = {key: given.get(key, "") for key in data.utt2spk}
-    elif "text" not in data.tables:
-        data.tables["text"] = {key: _transcript_beside(Path(value)) for key, value in data.table("wav.scp").items()}
-    if not any(data.tables["text"].values()):
-        raise SparsekitError(f"{data.path}: has no transcripts; put a .txt or .lab beside each file, or pass --text")
-    return Corpus(data)
-
-
-def _transcript_beside(audio: Path) -> str:
-    found = next(filter(os.path.isfile, map(audio.with_suffix, _TRANSCRIPT_SUFFIXES)), None)
-    return " ".join(line.strip() for _, line in read_lines(found)) if found else ""

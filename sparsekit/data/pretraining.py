@@ -7,7 +7,8 @@ import numpy as np
 from sparsekit.data.datadir import DataDir
 from sparsekit.data.recordings import mono_samples, read_utterances, read_waves
 from sparsekit.encoder.inputs import RATE
-from sparsekit.encoder.teacher import speech_clips
+from sparsekit.encoder.shards import Transcript
+from sparsekit.encoder.teacher import without_quiet_ends
 from sparsekit.errors import SparsekitError, located
 from sparsekit.features.resample import join_blocks
 
@@ -23,12 +24,14 @@ class PretrainingCorpus:
         self._utterances = [utterances[at] for at in np.random.default_rng(0).permutation(len(utterances))]
         self.num_shards = max(1, len(utterances) // SHARD_UTTERANCES)
 
-    def clips(self, shard: int) -> Iterator[np.ndarray]:
-        """The `speech_clips` of a shard, counted from 1."""
+    def utterances(self, shard: int) -> Iterator[tuple[np.ndarray, Transcript]]:
+        """The speech of a shard, counted from 1, without its quiet ends."""
         chosen = self._utterances[shard - 1 :: self.num_shards]
         for number, data in enumerate(self._directories):
-            for _, blocks in read_utterances(data.subset(key for source, key in chosen if source == number), RATE):
-                yield from speech_clips(join_blocks(blocks))
+            texts, languages = data.tables.get("text", {}), data.tables.get("utt2lang", {})
+            for key, blocks in read_utterances(data.subset(key for source, key in chosen if source == number), RATE):
+                if len(speech := without_quiet_ends(join_blocks(blocks))):
+                    yield speech, Transcript(texts.get(key, ""), languages.get(key, ""))
 
 
 def read_sounds(rspecifier: str) -> list[np.ndarray]:

@@ -2,7 +2,7 @@
 
 from sparsekit.encoder import model
 from sparsekit.encoder.extractor import FrameExtractor
-from sparsekit.encoder.extractor_v1 import ExtractorV1
+from sparsekit.encoder.stored.extractor_v1 import ExtractorV1
 from sparsekit.errors import SparsekitError, located
 from sparsekit.io.models import read_model, stored_kind, write_model
 from sparsekit.io.streams import PathLike
@@ -30,9 +30,15 @@ def default_output(found: Extractor | model.Encoder | None) -> str:
     return "pasted" if isinstance(found, Extractor) else "projected"
 
 
-def read_encoder(path: PathLike) -> model.Encoder:
-    """An encoder, bare or as an extractor adapted it."""
+def read_encoded(path: PathLike) -> FrameExtractor | model.Encoder:
+    """As `read_extractor`, for a job that hears each utterance alone."""
     found = read_extractor(path)
     if isinstance(found, ExtractorV1):
         raise SparsekitError(f"{path}: is an extractor of version 1, which has no encoder; use make-sparse-feats")
+    return found
+
+
+def read_encoder(path: PathLike) -> model.Encoder:
+    """An encoder, bare or as an extractor adapted it."""
+    found = read_encoded(path)
     return found.encoder if isinstance(found, FrameExtractor) else found

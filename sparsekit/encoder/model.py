@@ -7,22 +7,25 @@ import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from sparsekit.encoder.inputs import BANDS, RATE, WINDOW_SAMPLES, network_inputs
-from sparsekit.encoder.network import Architecture, Layers, forward, sparse_code
+from sparsekit.encoder.inputs import RATE, WINDOW_SAMPLES, network_inputs, warped_bands
+from sparsekit.encoder.network import Architecture, Layers, forward, phone_features, phone_logits, sparse_code
+from sparsekit.encoder.phones import NUM_STATES
+from sparsekit.encoder.stored import inputs_v1
 from sparsekit.errors import SparsekitError, located
 from sparsekit.features.resample import resample_blocks
 from sparsekit.io.long_arrays import Rows
 from sparsekit.io.models import Arrays, read_model, write_model
 from sparsekit.io.streams import PathLike
+from sparsekit.linear.optimisers import softmax
 from sparsekit.sparse.spherical import unit_rows
 lazy from sparsekit.encoder.integer_product import quantise_weights
 lazy from sparsekit.encoder.numpy_layers import NumpyLayers  # numba takes half a second to load
 
-KIND, VERSION = "sparse-encoder", 1
+KIND, VERSION = "sparse-encoder", 2
 DEFAULT = "default"
 SHIPPED = Path(__file__).with_name("default.npz")
 EMBEDDING_PEAK = 127  # what 1 is stored as in the background
@@ -30,14 +33,21 @@ EMBEDDING_PEAK = 127  # what 1 is stored as in the background
 _PIECE_FRAMES, _CONTEXT_FRAMES = 1000, 64
 
 
+class _Piece(NamedTuple):
+    dense: np.ndarray
+    windows: np.ndarray
+    num_frames: int
+
+
 @dataclass(frozen=True, eq=False)
 class Encoder:
     """A network with its weights.
 
     `arrays` holds each linear layer as 8-bit NAME/weight with NAME/scales and NAME/bias, each convolution's taps,
-    and the maps from a code: `projection` and `offset` to Kaldi's features, `embedding` and `embedding_offset` to the
-    space in which words are matched, and `speech_weights` and `speech_bias` to the log odds of speech. `background`
-    is ordinary speech in that space, a row for two steps, against which thresholds are set.
+    and what is fitted after training: `projection` and `offset` to Kaldi's features, `embedding` and
+    `embedding_offset` from a code to the space in which words are matched, `speech_weights` and `speech_bias` to the
+    log odds of speech, and `phone_log_priors`. `background` is ordinary speech in that space, a row for two steps,
+    against which thresholds are set.
     """
 
     architecture: Architecture
@@ -52,6 +62,19 @@ class Encoder:
             arrays[f"{name}/bias"] = weights[f"{name}/bias"]
         empty = {name: np.zeros(shape, _dtype(name)) for name, shape in _head_shapes(architecture, 0, 0, 0).items()}
         return cls(architecture, Arrays(arrays | empty))
+
+    def weights_for(self, architecture: Architecture) -> Arrays:
+        """The inverse of `from_weights`, to begin the training of a network that differs at most in its phone head."""
+        if dataclasses.replace(architecture, phone_hidden=self.architecture.phone_hidden) != self.architecture:
+            raise SparsekitError(
+                f"the encoder to start from has other sizes: {self.architecture}; give those, or --start="
+            )
+        weights = Arrays({name: self.arrays[name] for name in architecture.kernel_shapes()})
+        for name, shape in architecture.linear_shapes().items():
+            if self.architecture.linear_shapes().get(name) == shape:
+                weights[f"{name}/weight"] = self.arrays[f"{name}/weight"] * self.arrays[f"{name}/scales"][:, None]
+                weights[f"{name}/bias"] = self.arrays[f"{name}/bias"]
+        return weights
 
     def with_arrays(self, **changed: np.ndarray) -> Self:
         typed = {name: np.ascontiguousarray(array, _dtype(name)) for name, array in changed.items()}
@@ -77,24 +100,52 @@ class Encoder:
     def _layers(self) -> Layers:
         return NumpyLayers(self.architecture, self.arrays)
 
+    @property
+    def knows_phones(self) -> bool:
+        """False for version 1, which also hears in another way."""
+        return self.architecture.phone_hidden > 0
+
+    def _pieces(self, blocks: Iterable[np.ndarray], rate: float, warp: float = 1.0) -> Iterator[_Piece]:
+        samples = _at_least_a_window(resample_blocks(blocks, rate, RATE))
+        energies = next(warped_bands(warp).compute_many([("", samples)]))[1]
+        hear = network_inputs if self.knows_phones else inputs_v1.network_inputs
+        for start, stop in _piece_bounds(energies):
+            first = max(start - _CONTEXT_FRAMES, 0)
+            windows, channel = hear(energies[first : stop + _CONTEXT_FRAMES])
+            rows = slice((start - first) // 2, (stop - first + 1) // 2)
+            yield _Piece(forward(self.architecture, self._layers, windows, channel)[rows], windows[rows], stop - start)
+
     def dense(self, blocks: Iterable[np.ndarray], rate: float) -> Iterator[np.ndarray]:
         """Stream the last layer, before its threshold, for one recording's blocks of samples on the 16-bit scale.
 
         Row t is centred 12.5 + 20 t ms into the recording. There is at least one, however short the recording.
         """
-        energies = next(BANDS.compute_many([("", _at_least_a_window(resample_blocks(blocks, rate, RATE)))]))[1]
-        for start, stop in _pieces(energies):
-            first = max(start - _CONTEXT_FRAMES, 0)
-            inputs = network_inputs(energies[first : stop + _CONTEXT_FRAMES])
-            rows = slice((start - first) // 2, (stop - first + 1) // 2)
-            yield forward(self.architecture, self._layers, *inputs)[rows]
+        return (piece.dense for piece in self._pieces(blocks, rate))
 
-    def codes(self, blocks: Iterable[np.ndarray], rate: float) -> Iterator[np.ndarray]:
-        """As `dense`, but blocks of sparse codes, of shape (steps, code_size)."""
-        return (sparse_code(self.architecture, piece) for piece in self.dense(blocks, rate))
+    def codes(self, blocks: Iterable[np.ndarray], rate: float, warp: float = 1.0) -> Iterator[np.ndarray]:
+        """As `dense`, but blocks of sparse codes, of shape (steps, code_size). `warp` is Kaldi's --vtln-warp."""
+        return (sparse_code(self.architecture, piece.dense) for piece in self._pieces(blocks, rate, warp))
 
-    def project(self, codes: np.ndarray) -> np.ndarray:
-        return codes @ self.arrays["projection"] + self.arrays["offset"]
+    def phone_features(self, blocks: Iterable[np.ndarray], rate: float, warp: float = 1.0) -> Iterator[np.ndarray]:
+        """As `codes`, but the phone head's hidden layer, whose row t is centred at 12.5 + 10 t ms."""
+        if not self.knows_phones:
+            raise SparsekitError("this encoder is of version 1, and knows no phones; use default, or train it again")
+        for dense, windows, count in self._pieces(blocks, rate, warp):
+            yield phone_features(self.architecture, self._layers, sparse_code(self.architecture, dense), windows)[
+                :count
+            ]
+
+    def posteriors(self, blocks: Iterable[np.ndarray], rate: float) -> Iterator[np.ndarray]:
+        """As `phone_features`, but of shape (frames, 192): the chance of three states for each of `phones.PHONES`."""
+        return (softmax(phone_logits(self._layers, features)) for features in self.phone_features(blocks, rate))
+
+    def projected_layer(self, blocks: Iterable[np.ndarray], rate: float, warp: float = 1.0) -> Iterator[np.ndarray]:
+        """What Kaldi's features are made from: `phone_features`, or in version 1 `codes`."""
+        return (self.phone_features if self.knows_phones else self.codes)(blocks, rate, warp)
+
+    def project(self, rows: np.ndarray, dim: int | None = None) -> np.ndarray:
+        """The first `dim` discriminants of the `projected_layer`."""
+        return (rows @ self.arrays["projection"] + self.arrays["offset"])[:, :dim]
 
     def embed(self, codes: np.ndarray) -> np.ndarray:
         """Rows of unit norm, in which a sound lies near itself in other voices."""
@@ -115,7 +166,7 @@ class Encoder:
     @classmethod
     def from_parts(cls, settings: Mapping[str, Any], arrays: Arrays) -> Self:
         try:
-            architecture = Architecture(**settings)
+            architecture = Architecture(**{"phone_hidden": 0, **settings})
         except TypeError:
             raise SparsekitError("its encoder has settings that are unknown here; upgrade sparsekit") from None
         sizes = (len(np.atleast_1d(arrays[name])) for name in ("offset", "embedding_offset", "background"))
@@ -145,14 +196,14 @@ class Encoder:
 def _head_shapes(architecture: Architecture, dim: int, embedded: int, background: int) -> dict[str, tuple[int, ...]]:
     size = architecture.code_size
     return {
-        "projection": (size, dim),
+        "projection": (architecture.phone_hidden or size, dim),
         "offset": (dim,),
         "embedding": (size, embedded),
         "embedding_offset": (embedded,),
         "background": (background, embedded),
         "speech_weights": (size,),
         "speech_bias": (1,),
-    }
+    } | ({"phone_log_priors": (NUM_STATES,)} if architecture.phone_hidden else {})
 
 
 def _dtype(name: str) -> np.dtype:
@@ -173,7 +224,7 @@ def _at_least_a_window(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
         yield np.zeros(WINDOW_SAMPLES - length, np.float32)
 
 
-def _pieces(frames: Rows) -> Iterator[tuple[int, int]]:
+def _piece_bounds(frames: Rows) -> Iterator[tuple[int, int]]:
     """Nearly equal stretches, each starting on a step of the network's slowest layers."""
     count = -(-len(frames) // _PIECE_FRAMES)
     return itertools.pairwise([*(len(frames) * piece // count // 4 * 4 for piece in range(count)), len(frames)])

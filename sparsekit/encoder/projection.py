@@ -1,4 +1,4 @@
-"""The projection from a sparse code to the few uncorrelated values that Kaldi's diagonal Gaussians suit."""
+"""The projection from the encoder's wide layer to the few uncorrelated values that Kaldi's diagonal Gaussians suit."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from sparsekit.encoder.extractor import FrameExtractor
-from sparsekit.encoder.model import Encoder
 from sparsekit.errors import SparsekitError
 from sparsekit.features.augment import Augmenter
 from sparsekit.io.long_arrays import Rows, row_blocks
@@ -25,7 +24,7 @@ class Adaptation:
 
     Attributes
     ----------
-    dim : Number of values that a code is projected to; with few classes, one less than their number
+    dim : Number of values of the projected features; with few classes, one less than their number
     epochs : Passes over the audio; those after the first hear it through random rooms, bands and noise
     seed : Seed of those changes
     """
@@ -39,21 +38,21 @@ class Adaptation:
             raise SparsekitError("--dim and --epochs must be 1 or more, and --seed 0 or more")
 
 
-def fit_projection(encoder: Encoder, frames: Iterable[tuple[np.ndarray, np.ndarray]], dim: int) -> Encoder:
-    """Give the encoder the linear discriminants of (codes, labels), which are streamed. Any integer is a label."""
+def fit_discriminants(frames: Iterable[tuple[np.ndarray, np.ndarray]], dim: int) -> tuple[np.ndarray, np.ndarray]:
+    """The matrix and offset that give the linear discriminants of streamed (rows, labels). Any integer is a label."""
     numbers: dict[int, int] = {}
 
     def blocks() -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        for codes, labels in _joined(frames):
+        for rows, labels in _joined(frames):
             names, places = np.unique(labels, return_inverse=True)
-            yield codes, np.array([numbers.setdefault(name, len(numbers)) for name in names.tolist()])[places]
+            yield rows, np.array([numbers.setdefault(name, len(numbers)) for name in names.tolist()])[places]
 
     stats = lda_statistics(blocks())
     if len(numbers) < 2:
         raise SparsekitError(f"the frames have {len(numbers)} different labels, and two are needed; check the labels")
     axes, mean = discriminant_axes(stats, _SHRINKAGE)
     axes = axes[:, : min(dim, len(numbers) - 1)]
-    return encoder.with_arrays(projection=axes, offset=-mean @ axes)
+    return axes, -mean @ axes
 
 
 def _joined(frames: Iterable[tuple[np.ndarray, np.ndarray]]) -> Iterator[tuple[np.ndarray, ...]]:
@@ -77,8 +76,10 @@ def adapt(extractor: FrameExtractor, read: Callable[[], LabelledAudio], settings
         for epoch in range(settings.epochs):
             for samples, labels in read():
                 heard = gather(augmenter.apply(block, rng) for block in row_blocks(samples)) if epoch else samples
-                codes = extractor.compute(heard, "codes")
-                for start in range(0, len(codes), _BLOCK_FRAMES):
-                    yield codes[start : start + _BLOCK_FRAMES], labels[start : start + _BLOCK_FRAMES]
+                rows = extractor.layer(heard)
+                for start in range(0, len(rows), _BLOCK_FRAMES):
+                    yield rows[start : start + _BLOCK_FRAMES], labels[start : start + _BLOCK_FRAMES]
 
-    return FrameExtractor(extractor.front_end, fit_projection(extractor.encoder, frames(), settings.dim))
+    axes, offset = fit_discriminants(frames(), settings.dim)
+    encoder = extractor.encoder.with_arrays(projection=axes, offset=offset)
+    return FrameExtractor(extractor.front_end, encoder, len(offset))

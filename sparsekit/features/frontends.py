@@ -1,7 +1,7 @@
 """Kaldi's fbank, MFCC and PLP features. Samples are on the 16-bit scale; results are float32, a frame a row."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -135,6 +135,12 @@ class Mfcc(Cepstra):
             )
 
     @cached_property
+    def energy_only(self) -> FrontEnd:
+        """A front end that gives just the energy or C0."""
+        options = asdict(replace(self, num_ceps=1))
+        return (_RawEnergy if self.use_energy and self.raw_energy else Mfcc)(**options)
+
+    @cached_property
     def _transform(self) -> np.ndarray:
         bands = self.num_mel_bins
         dct = np.sqrt(2 / bands) * np.cos(np.pi / bands * np.outer(np.arange(self.num_ceps), np.arange(bands) + 0.5))
@@ -148,6 +154,13 @@ class Mfcc(Cepstra):
         if self.use_energy:
             cepstra[0] = log_energy
         return self._energy_placed(cepstra)
+
+
+class _RawEnergy(Mfcc):
+    """It needs no spectrum."""
+
+    def _columns(self, runs: Runs) -> np.ndarray:
+        return self.raw_log_energies(runs)[None]
 
 
 @dataclass(frozen=True)

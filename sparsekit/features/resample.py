@@ -7,14 +7,18 @@ lazy import soxr
 
 
 def resample_blocks(blocks: Iterable[np.ndarray], source_rate: float, rate: float) -> Iterator[np.ndarray]:
-    """Resample one channel that arrives in float32 blocks."""
+    """Resample one channel that arrives in float32 blocks. The length is rounded up, as Kaldi rounds it."""
     if source_rate == rate:
         yield from blocks
         return
-    resampler = soxr.ResampleStream(source_rate, rate, 1)
+    resampler, taken, given = soxr.ResampleStream(source_rate, rate, 1), 0, 0
     for block in blocks:
-        yield resampler.resample_chunk(np.ascontiguousarray(block))
-    yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
+        resampled = resampler.resample_chunk(np.ascontiguousarray(block))
+        taken, given = taken + len(block), given + len(resampled)
+        yield resampled
+    last = resampler.resample_chunk(np.zeros(0, np.float32), last=True)
+    missing = int(-(-taken * rate // source_rate)) - given - len(last)  # soxr rounds to the nearest
+    yield np.append(last, np.repeat(last[-1:] if len(last) else np.float32(0), max(missing, 0)))
 
 
 def join_blocks(blocks: Iterable[np.ndarray]) -> np.ndarray:

@@ -158,7 +158,18 @@ class MelSpectrum(Framing):
                 energies[which] = np.einsum("nt,nt->t", windowed, windowed)
 
         bands = self._dft(fill, offsets, runs.spans, power=power)
-        return bands, np.log(np.maximum(energies, max(EPSILON, np.float32(self.energy_floor))))
+        return bands, self._floored_log(energies)
+
+    def raw_log_energies(self, runs: Runs) -> np.ndarray:
+        """Those of `band_energies` with `raw_energy`, alone."""
+        frames = self.view(runs.samples)
+        means, energies, is_flat = self._moments(frames)
+        centred = frames[is_flat] - means[is_flat, None]
+        energies[is_flat] = np.vecdot(centred, centred)
+        return self._floored_log(energies)
+
+    def _floored_log(self, energies: np.ndarray) -> np.ndarray:
+        return np.log(np.maximum(energies, max(EPSILON, np.float32(self.energy_floor))))
 
     def _moments(self, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each frame's mean, its energy about that, and whether it is flat."""

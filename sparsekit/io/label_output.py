@@ -27,7 +27,7 @@ class Annotation(NamedTuple):
 
 def format_for(target: str) -> str:
     """The format of an output for which none is named."""
-    return "textgrid" if target.lower().endswith(".textgrid") else "ctm"
+    return "textgrid" if target.lower().endswith((".textgrid", "/")) or Path(target).is_dir() else "ctm"
 
 
 def write_annotations(target: str, annotations: Iterable[Annotation], form: str) -> None:
@@ -58,8 +58,9 @@ def _text(annotation: Annotation, form: str) -> str:
     if form == "audacity":
         return "".join(_audacity_lines(sorted(annotation.labels, key=lambda unit: unit.start)))
     tiers = {name: [unit[1:4] for unit in tier] for name, tier in annotation.tiers.items()}
-    if sure := [(*unit[1:3], f"{unit.confidence:.2f}") for unit in annotation.labels if unit.confidence is not None]:
-        tiers[CONFIDENCE_TIER] = sure
+    for name, tier in annotation.tiers.items():
+        if sure := [(*unit[1:3], f"{unit.confidence:.2f}") for unit in tier if unit.confidence is not None]:
+            tiers[CONFIDENCE_TIER if len(annotation.tiers) == 1 else f"{name} {CONFIDENCE_TIER}"] = sure
     with located(annotation.recording):
         return format_textgrid(tiers, annotation.seconds)
 

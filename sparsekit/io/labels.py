@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 Lexicon = dict[str, list[tuple[str, ...]]]
 
 UNKNOWN = "<unknown>"  # the label of what is none of the classes
+DEFAULT_MIN_CONFIDENCE = 0.5  # of what a search reports
 _CHANNEL_LETTERS = "ABCDEFGH"
 _POSITION = re.compile(r"(.+)_([A-Z])")
 _NUMBER = re.compile(r"[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?")

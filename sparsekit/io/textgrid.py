@@ -15,6 +15,8 @@ from sparsekit.errors import SparsekitError
 from sparsekit.io.streams import open_file
 from sparsekit.io.text import decode_lines, parse_number
 
+Intervals = list[tuple[float, float, str]]  # the start, end and label of each
+
 CONFIDENCE_TIER = "confidence"
 _TIME = re.compile(r'^([^"\n]*= *| *)(-?\d+\.?\d*(?:[eE][-+]?\d{1,3})?)[ \t]*$', re.MULTILINE)
 _TIER_SIZE = re.compile(r'"IntervalTier"(?:.*\n){4}\D*(\d+)')
@@ -36,8 +38,7 @@ def _plain_text(path: Path) -> str:
     return _TIME.sub(plain, "\n".join([first, second, "", *rest]))
 
 
-def read_intervals(path: Path, tier: str) -> list[tuple[float, float, str]]:
-    """The start, end and label of each interval of the named tier, or of the only interval tier."""
+def _interval_tiers(path: Path) -> list[tuple[str, Intervals]]:
     text = _plain_text(path)
     try:
         tiers = [each for each in parseTextgridStr(text, True)["tiers"] if each["class"] == "IntervalTier"]
@@ -49,13 +50,29 @@ def read_intervals(path: Path, tier: str) -> list[tuple[float, float, str]]:
                 f"{path}: the tier {each['name']} holds {len(each['entries'])} of its {size} intervals; "
                 "it was cut short, so save it again from Praat"
             )
-    labelled = [each for each in tiers if each["name"] != CONFIDENCE_TIER]
-    chosen = [each for each in tiers if each["name"].casefold() == tier.casefold()] if tier else labelled
-    if len(chosen) != 1:
-        names = ", ".join(each["name"] for each in tiers) or "none"
-        raise SparsekitError(f"{path}: its interval tiers are: {names}; name one with --tier")
     place = str(path)
-    return [(parse_number(start, place), parse_number(end, place), label) for start, end, label in chosen[0]["entries"]]
+    return [
+        (
+            each["name"],
+            [(parse_number(start, place), parse_number(end, place), text) for start, end, text in each["entries"]],
+        )
+        for each in tiers
+    ]
+
+
+def read_tiers(path: Path) -> list[tuple[str, Intervals]]:
+    """The name and intervals of each interval tier, but for those in which we give confidences."""
+    return [tier for tier in _interval_tiers(path) if tier[0].rpartition(" ")[2] != CONFIDENCE_TIER]
+
+
+def read_intervals(path: Path, tier: str) -> Intervals:
+    """Those of the named tier, or of the only interval tier."""
+    tiers = _interval_tiers(path)
+    chosen = [each for each in tiers if each[0].casefold() == tier.casefold()] if tier else read_tiers(path)
+    if len(chosen) != 1:
+        names = ", ".join(name for name, _ in tiers) or "none"
+        raise SparsekitError(f"{path}: its interval tiers are: {names}; name one with --tier")
+    return chosen[0][1]
 
 
 def format_textgrid(tiers: Mapping[str, Sequence[tuple[float, float, str]]], seconds: float) -> str:

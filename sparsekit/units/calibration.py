@@ -5,15 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from sparsekit.errors import SparsekitError
 from sparsekit.linear.optimisers import softmax
 from sparsekit.units.data import HELD_OUT_FOLDS, Units
 
 CALIBRATION_UNITS = 300  # folds are held out in turn until this many units are scored
 
 
-def fit_inverse_temperature(units: Units, evidence_of: Callable[[Units, Units], np.ndarray]) -> float:
-    """`evidence_of(train, test)` trains on the first units, and gives the evidence (units, classes) of the second."""
+def fit_inverse_temperature(units: Units, evidence_of: Callable[[Units, Units], np.ndarray]) -> float | None:
+    """`evidence_of(train, test)` trains on the first units, and gives the evidence (units, classes) of the second.
+
+    With a single class, or a single unit of each, none can be held out, and there is no factor.
+    """
     folds, cases = units.held_out_folds(), list[tuple[np.ndarray, np.ndarray]]()
     for fold in range(HELD_OUT_FOLDS):
         known, labels = np.unique(units.labels[folds != fold], return_inverse=True)
@@ -22,10 +24,7 @@ def fit_inverse_temperature(units: Units, evidence_of: Callable[[Units, Units], 
             evidence = evidence_of(replace(units[folds != fold], labels=labels), held)
             cases.append((evidence, np.searchsorted(known, held.labels)))
     if not cases:
-        raise SparsekitError(
-            "too few units are left to calibrate on; give each class units by two speakers or more, "
-            "or pass --calibrate=false"
-        )
+        return None
     label_smoothing = 1 / (2 + sum(len(truth) for _, truth in cases))  # as Platt's, so that no errors is not certainty
 
     def cross_entropy(factor: float) -> float:

@@ -1,5 +1,6 @@
 """A trained unit classifier, with its calibration and its detector of unknown sounds, and its model file."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -14,6 +15,7 @@ from sparsekit.linear.optimisers import softmax
 from sparsekit.units.calibration import fit_inverse_temperature
 from sparsekit.units.data import Units, units_of_clips
 from sparsekit.units.detector import Detector
+from sparsekit.units.detector_training import train_detector
 from sparsekit.units.settings import Settings
 from sparsekit.units.streams import EncoderStream
 from sparsekit.units.systems.registry import components
@@ -53,13 +55,17 @@ class Classifier:
         unknown: bool = False,
         trims: bool = False,
         folder: PartsFolder | None = None,
+        background: Iterable[Iterable[np.ndarray]] = (),
     ) -> Classifier:
-        """Train the system `name`, reusing any of its pieces that jobs have left in `folder`."""
-        if len(classes) < 2:
-            raise SparsekitError(f"the only class is '{classes[0]}'; give units of two classes or more")
+        """Train the system `name`, reusing any of its pieces that jobs have left in `folder`.
+
+        `background` streams recordings that hold none of the classes, each in blocks at the units' rate.
+        """
+        if len(classes) < 2 and not unknown:
+            raise SparsekitError(f"the only class is '{classes[0]}'; give two classes or more, or pass --unknown=true")
 
         def trained_on(units: Units, folder: PartsFolder | None = None) -> Classifier:
-            chosen = components(name, settings).items()
+            chosen = components(name, settings).items() if len(classes) > 1 else ()
             trainers = {part: (Trainer(part, system, units, seed, folder), weight) for part, (system, weight) in chosen}
             trained = {part: trainer.train(weight) for part, (trainer, weight) in trainers.items()}
             return cls(name, settings, units.rate, classes, np.bincount(units.labels), trained, trims=trims)
@@ -69,7 +75,9 @@ class Classifier:
             factor = fit_inverse_temperature(units, lambda train, test: trained_on(train).evidence(test))
             model = replace(model, inverse_temperature=factor)
         if unknown:
-            model = replace(model, detector=Detector.train(settings.loaded_encoder, units, np.random.default_rng(seed)))
+            encoder, rng = settings.loaded_encoder, np.random.default_rng(seed)
+            negatives = (codes for blocks in background for codes in encoder.codes(blocks, units.rate))
+            model = replace(model, detector=train_detector(encoder, units, classes, negatives, rng))
         return model
 
     @property
@@ -93,6 +101,8 @@ class Classifier:
         """Each unit's label and its probability. With `unknown` and a detector, the label may be `UNKNOWN`."""
         best = probabilities.argmax(axis=1)
         known = self.detector.confidences(units, best) if unknown and self.detector else np.ones(len(units))
+        if len(self.classes) == 1:  # then the only question is whether it is that class
+            probabilities = known[:, None]
         return [
             (self.classes[number], float(row[number])) if chance >= 0.5 else (UNKNOWN, 1 - float(chance))
             for number, row, chance in zip(best, probabilities, known, strict=True)

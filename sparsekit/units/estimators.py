@@ -17,14 +17,14 @@ from sparsekit.encoder.model import DEFAULT
 from sparsekit.errors import SparsekitError, located, naming_parameters
 from sparsekit.features.frontends import Mfcc
 from sparsekit.features.waveforms import read_waveforms
-from sparsekit.io.labels import TimedLabel
+from sparsekit.io.labels import DEFAULT_MIN_CONFIDENCE, TimedLabel
 from sparsekit.io.streams import PathLike
 from sparsekit.io.waveforms import checked_waveform
 from sparsekit.linear.threads import one_thread
 from sparsekit.units.batches import clip_batches
 from sparsekit.units.classifier import Classifier
 from sparsekit.units.data import Units, class_numbers
-from sparsekit.units.search import DEFAULT_MIN_CONFIDENCE, find_units
+from sparsekit.units.search import find_units
 from sparsekit.units.settings import Settings
 from sparsekit.units.systems.encoder_pooling import EncoderPooling
 from sparsekit.units.systems.pooled.system import Pooled
@@ -136,8 +136,11 @@ class UnitClassifier(ClassifierMixin, BaseEstimator):
 
     @one_thread()
     @naming_parameters()
-    def fit(self, X: Any, y: Any, speakers: Any = None) -> Self:
-        """Train on waveforms `X` with labels `y`. Given each one's speaker, it calibrates for new speakers."""
+    def fit(self, X: Any, y: Any, speakers: Any = None, background: Any = None) -> Self:
+        """Train on waveforms `X` with labels `y`. Given each one's speaker, it calibrates for new speakers.
+
+        `background` holds waveforms of any length that are none of the classes. They raise the thresholds.
+        """
         settings, rate = _settings(self), min(self.sample_rate, MAX_WORKING_RATE)
         trimming = settings.loaded_encoder if self.trim else None
         (units,) = clip_batches(read_waveforms(X, self.sample_rate, rate), rate, trimming, size=None)
@@ -155,6 +158,9 @@ class UnitClassifier(ClassifierMixin, BaseEstimator):
             calibrate=self.calibrate,
             unknown=self.unknown,
             trims=self.trim,
+            background=()
+            if background is None
+            else ([wave] for wave in read_waveforms(background, self.sample_rate, rate)),
         )
         return self
 

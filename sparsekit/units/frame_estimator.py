@@ -80,7 +80,7 @@ class SparseFrameFeatures(TransformerMixin, BaseEstimator):
         return tags
 
     def _unadapted(self) -> FrameExtractor:
-        return FrameExtractor(Mfcc(sample_frequency=float(self.sample_rate)), read_encoder(self.encoder))
+        return FrameExtractor.unadapted(Mfcc(sample_frequency=float(self.sample_rate)), read_encoder(self.encoder))
 
     def _extractor(self) -> Extractor:
         return self.extractor_ if hasattr(self, "extractor_") else self._unadapted()

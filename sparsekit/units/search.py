@@ -11,9 +11,8 @@ from sparsekit.features.resample import resample_blocks
 from sparsekit.io.labels import TimedLabel
 from sparsekit.units.classifier import Classifier
 from sparsekit.units.detector import Detector
-from sparsekit.units.windows import Candidates, best_apart, running_sums, trial_lengths
+from sparsekit.units.windows import Candidates, best_apart, running_sums
 
-DEFAULT_MIN_CONFIDENCE = 0.5
 _CHUNK_STEPS = 1500
 _PAUSE_STEPS = 20  # more than speech_runs needs to see that a word stands alone
 _ALONE_COVER = 0.7  # a stretch stands alone if it and a run of speech share this much of their union
@@ -50,7 +49,7 @@ def find_units(
 
 def _search(detector: Detector, pieces: Iterable[np.ndarray], min_confidence: float) -> Iterator[Candidates]:
     """Each chunk is searched with enough steps on both sides that its results do not depend on where it was cut."""
-    reach = 2 * (int(trial_lengths(detector.arrays["log_lengths"]).max()) + _PAUSE_STEPS)
+    reach = 2 * (int(detector.trial_lengths.max()) + _PAUSE_STEPS)
     steps, chances = np.zeros((0, len(detector.encoder.arrays["embedding_offset"])), np.float32), np.zeros(0)
     origin = done = 0
 
@@ -73,7 +72,7 @@ def _search(detector: Detector, pieces: Iterable[np.ndarray], min_confidence: fl
 def _best_matches(detector: Detector, steps: np.ndarray, chances: np.ndarray, min_confidence: float) -> Candidates:
     """The best stretches that do not overlap, with their confidences as scores."""
     sums, runs = running_sums(steps), speech_runs(chances)
-    found = Candidates.joined([detector.scan(sums), detector.match(sums, *(runs + np.array([-1.0, 1.0])).T)])
+    found = Candidates.joined([detector.scan(sums), detector.match_runs(sums, runs)])
     spoken = np.append(0, np.cumsum(chances > 0.5))
     shares = np.diff(np.interp([found.starts, found.ends], np.arange(len(spoken)), spoken), axis=0)[0] / (
         found.ends - found.starts

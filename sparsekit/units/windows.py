@@ -10,7 +10,6 @@ import numpy as np
 
 from sparsekit.linear.jit import cached_njit
 
-STRETCH_PARTS = 4  # stored models rely on this, so a change needs a new version of the model format
 _LENGTH_REACH, _LENGTH_STEP = 0.5, 0.2  # of the log length
 _MOST_OVERLAP = 0.25  # of the shorter of two stretches
 
@@ -47,14 +46,14 @@ def running_sums(steps: np.ndarray) -> np.ndarray:
 
 
 @cached_njit(fastmath=True)
-def part_means(sums: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+def part_means(sums: np.ndarray, starts: np.ndarray, ends: np.ndarray, parts: int) -> np.ndarray:
     """The mean of each equal part of each stretch, side by side, from `running_sums`, within which they are kept."""
     width, last = sums.shape[1], len(sums) - 1
-    means = np.empty((len(starts), STRETCH_PARTS * width), np.float32)
+    means = np.empty((len(starts), parts * width), np.float32)
     for stretch in range(len(starts)):
         start = min(max(starts[stretch], 0.0), last - 0.25)
-        length = (min(max(ends[stretch], start + 0.25), last) - start) / STRETCH_PARTS
-        for part in range(STRETCH_PARTS):
+        length = (min(max(ends[stretch], start + 0.25), last) - start) / parts
+        for part in range(parts):
             low, high = start + part * length, start + (part + 1) * length
             first, second = min(int(low), last - 1), min(int(high), last - 1)
             before, after, scale = np.float32(low - first), np.float32(high - second), np.float32(1 / length)

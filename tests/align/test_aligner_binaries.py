@@ -10,7 +10,7 @@ from sparsekit.cli._main import main
 from sparsekit.data.datadir import DataDir
 from sparsekit.errors import SparsekitError
 from sparsekit.hmm.aligner import Graph
-from sparsekit.io.labels import read_audacity, read_ctm, read_textgrid
+from sparsekit.io.labels import read_audacity, read_ctm, read_lexicon, read_textgrid, write_lexicon
 from sparsekit.io.models import write_model
 from sparsekit.io.text import read_map
 from tests.helpers import ROOT, run_command
@@ -18,11 +18,11 @@ from tests.helpers import ROOT, run_command
 
 @pytest.fixture(scope="module")
 def folder(demo, tmp_path_factory):
-    """Prepared utterances, an aligner trained on them, and the CTM of one process that did both."""
+    """Prepared utterances, monophones trained on them, and the CTM of those."""
     folder = tmp_path_factory.mktemp("aligner")
     run_command("sparsekit", "prepare-data", demo("words", 6), folder / "data")
     run_command("sparsekit", "train-aligner", folder / "data", folder / "aligner.npz")
-    run_command("sparsekit", "align-data", folder / "data", folder / "words.ctm")
+    run_command("sparsekit", "align-data", f"--model={folder}/aligner.npz", folder / "data", folder / "words.ctm")
     return folder
 
 
@@ -39,21 +39,43 @@ def with_unknown_words(source, target, count):
     return target
 
 
+def without_lexicon(source, target, count):
+    """A copy in which the first `count` utterances also have no words."""
+    data = DataDir.read(source)
+    data.tables["text"] |= dict.fromkeys(sorted(data.utt2spk)[:count], "...")
+    data.write(target)
+    (target / "lexicon.txt").unlink(missing_ok=True)
+    return target
+
+
 @pytest.mark.slow
-def test_the_recipe_s_jobs_find_the_times_of_one_process(folder, tmp_path):
-    run_stage_1(folder / "data", tmp_path, 3)
-    assert (tmp_path / "exp/log/align.3.log").exists()
-    assert (tmp_path / "exp/align/units.ctm").read_text() == (folder / "words.ctm").read_text()
+def test_the_recipe_s_jobs_find_the_times_of_one_process(demo, run, tmp_path):
+    data = without_lexicon(demo("words", 6), tmp_path / "data", 0)
+    run_stage_1(data, tmp_path / "work", 3)
+    run("align-data data words.ctm")
+    assert (tmp_path / "work/exp/log/align.3.log").exists()
+    assert (tmp_path / "work/exp/align/units.ctm").read_text() == (tmp_path / "words.ctm").read_text()
 
 
 @pytest.mark.slow
 def test_skips_are_counted_over_all_jobs(folder, tmp_path):
     allowed = len(read_map(folder / "data/text")) // 20
-    result = run_stage_1(with_unknown_words(folder / "data", tmp_path / "few", allowed), tmp_path / "passes", 3)
-    assert result.stderr.count("the lexicon lacks 'zyzzyva'") == allowed > 0
-    many = with_unknown_words(folder / "data", tmp_path / "many", allowed + 1)
+    result = run_stage_1(without_lexicon(folder / "data", tmp_path / "few", allowed), tmp_path / "passes", 3)
+    assert result.stderr.count("has no transcript") == allowed > 0
+    many = without_lexicon(folder / "data", tmp_path / "many", allowed + 1)
     assert "over 5%" in run_stage_1(many, tmp_path / "fails", 3, ok=False).stderr
     assert not (tmp_path / "fails/exp/align/units.ctm").exists()
+
+
+def test_a_lexicon_in_other_phones_trains_monophones_if_there_is_speech_enough(folder, run, tmp_path):
+    lexicon = read_lexicon(folder / "data/lexicon.txt")
+    names = {phone: f"p{n:02}" for n, phone in enumerate(sorted({p for own in lexicon.values() for p in own[0]}))}
+    write_lexicon(tmp_path / "lexicon", {word: [tuple(map(names.get, own[0]))] for word, own in lexicon.items()})
+    run("align-data", "--lexicon=lexicon", folder / "data", "ctm")
+    assert (tmp_path / "ctm").read_text() == (folder / "words.ctm").read_text()
+    data = DataDir.read(folder / "data")
+    data.subset(sorted(data.utt2spk)[:1]).write(tmp_path / "one")
+    assert "too few to train" in run("align-data --lexicon=lexicon one one.ctm", ok=False).err
 
 
 def test_a_phone_that_the_model_lacks_is_named_by_its_word(folder, sparsekit, tmp_path):

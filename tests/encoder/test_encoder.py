@@ -1,5 +1,6 @@
 import importlib.util
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,23 +10,26 @@ lazy import torch
 lazy import transformers
 
 from sparsekit.cli._main import main
-from sparsekit.encoder import model, training
+from sparsekit.data.datadir import DataDir
+from sparsekit.encoder import batches, inputs, model, training
 from sparsekit.encoder.batches import BatchMaker
 from sparsekit.encoder.integer_product import IntegerLinear, quantise_weights
 from sparsekit.encoder.model import SHIPPED, Encoder
-from sparsekit.encoder.network import Architecture, forward
-from sparsekit.encoder.shards import Clip
+from sparsekit.encoder.network import Architecture, forward, phone_features, phone_logits
+from sparsekit.encoder.shards import Clip, Transcript, read_shards
 from sparsekit.encoder.training import Schedule, Trainer, initial_weights, read_checkpoint
 from sparsekit.errors import SparsekitError
 from sparsekit.features.augment import Augmenter, made_up_room, reverberate
 from sparsekit.features.resample import resample
+from sparsekit.io.models import Arrays
 from sparsekit.io.text import read_map
 from tests.helpers import ROOT, run_command
 lazy from sparsekit.encoder.numpy_layers import NumpyLayers
 lazy from sparsekit.encoder.torch_layers import TorchLayers, _Depthwise
 
 needs_extra = pytest.mark.skipif(not importlib.util.find_spec("transformers"), reason="the extra hf is not installed")
-TINY = Architecture(width=64, hidden=64, first_blocks=1, middle_blocks=2, last_blocks=1, code_size=64)
+TINY = Architecture(width=64, hidden=64, first_blocks=1, middle_blocks=2, last_blocks=1, code_size=64, phone_hidden=32)
+LOUD = 5
 NONE = dict.fromkeys(
     ("room_chance", "babble_chance", "noise_chance", "narrow_chance", "colour_chance", "quiet_chance"), 0
 )
@@ -39,7 +43,7 @@ def speech(demo):
 
 def features(samples, rate=16000, pieces=1):
     encoder = Encoder.read("default")
-    return encoder.project(np.concatenate(list(encoder.codes(np.array_split(samples, pieces), rate))))
+    return encoder.project(np.concatenate(list(encoder.phone_features(np.array_split(samples, pieces), rate))), 19)
 
 
 def correlation(first, second):
@@ -61,6 +65,22 @@ def test_the_shipped_weights_are_small_and_their_codes_sparse(speech):
     assert SHIPPED.stat().st_size <= 8_000_000 and 0.7 < np.mean(codes == 0) < 0.95 and len(codes) == 1249
 
 
+def test_posteriors_come_every_10_ms_and_sum_to_one(speech):
+    posteriors = np.concatenate(list(Encoder.read("default").posteriors([speech], 16000)))
+    assert posteriors.shape == (2498, 192) and np.allclose(posteriors.sum(axis=1), 1, atol=1e-4)
+
+
+@pytest.mark.parametrize("neighbour", ["loud speech", "a click"])
+def test_a_loud_neighbour_hardly_changes_quiet_speech(speech, neighbour):
+    quiet, before = speech[48000:80000] / 30, np.zeros(38400, np.float32)
+    expected = features(np.concatenate([before, quiet]))[240:]
+    if neighbour == "a click":
+        before[36000:36030] = 30000
+    else:
+        before[:32000] = speech[:32000]
+    assert correlation(features(np.concatenate([before, quiet]))[240:], expected) > 0.95
+
+
 def test_gain_and_blocks_change_nothing_and_rate_noise_and_pieces_little(speech, monkeypatch):
     expected = features(speech)
     np.testing.assert_allclose(features(speech, pieces=37), expected, atol=0.02)
@@ -70,7 +90,7 @@ def test_gain_and_blocks_change_nothing_and_rate_noise_and_pieces_little(speech,
     noise = np.random.default_rng(0).standard_normal(len(speech), np.float32)
     assert correlation(features(speech + noise * speech.std() / 10), expected) > 0.85
     monkeypatch.setattr(model, "_PIECE_FRAMES", 700)
-    assert correlation(features(speech), expected) > 0.98 > correlation(features(speech)[1:], expected)
+    assert correlation(features(speech), expected) > 0.98 > correlation(features(speech)[2:], expected)
 
 
 @pytest.mark.parametrize("length", [0, 1, 399, 400, 720, 1040])
@@ -106,21 +126,35 @@ def test_a_room_decays_in_its_time_and_its_delay_is_taken_out():
     )
 
 
-def clips_of(speech):
-    """Clips whose targets are their own log energies, which a network can learn."""
-    steps = speech.reshape(10, -1, 320)
-    levels = np.log(steps.var(axis=2) + 100)
-    targets = ((levels - levels.mean()) / levels.std())[:, :, None].astype(np.float16)
-    return [Clip(each.ravel().astype(np.int16), rows) for each, rows in zip(steps, targets, strict=True)]
+def switched_noise():
+    """Clips of noise that turns loud and quiet at the edges of frames, with targets and labels that say which."""
+    rng, clips = np.random.default_rng(0), []
+    for _ in range(8):
+        is_loud = np.repeat(np.arange(50) % 2, rng.integers(8, 20, 50))[:400]
+        samples = rng.standard_normal(64000) * (100 + 3000 * np.roll(np.repeat(is_loud, 160), 120))
+        targets = (2 * is_loud[::2, None] - 1).astype(np.float16)
+        clips.append(Clip(samples.astype(np.int16), targets, Transcript(), LOUD * is_loud))
+    return clips
 
 
-def test_a_batch_s_targets_stay_with_its_audio_through_changes_of_speed(speech):
-    batch = BatchMaker(clips_of(speech), Augmenter(16000, **NONE), seed=0).batch(0)
+@pytest.fixture
+def plain_scenes(monkeypatch):
+    for name in ("_TURN_CHANCE", "_ROOM_TONE_CHANCE", "_OTHER_SOUND_CHANCE", "_CLICK_CHANCE"):
+        monkeypatch.setattr(batches, name, 0)
+
+
+def test_a_batch_s_targets_stay_with_its_audio_through_changes_of_speed(plain_scenes, monkeypatch):
+    monkeypatch.setattr(inputs, "_LEVEL_DECAY", 1.0)  # so that the bands keep their loudness
+    batch = BatchMaker(switched_noise(), Augmenter(16000, **NONE), seed=0).batch(0)
     loudness = (batch.windows[:, :, 128:192] + batch.channel).max(axis=2)
     targets = batch.targets[:, :, 0, 0] * (1 - batch.shares) + batch.targets[:, :, 1, 0] * batch.shares
     spoken = batch.weights == 1  # the digital silence around a crop lies at the input's floor, far below any target
     early, matched, late = (correlation(np.roll(loudness, lag, axis=1)[spoken], targets[spoken]) for lag in (-1, 0, 1))
     assert matched > 0.8 and matched > max(early, late) + 0.05 and abs(early - late) < 0.03
+    frames = (batch.windows[:, :, 128:256].reshape(len(spoken), -1, 64) + batch.channel.repeat(2, axis=1)).max(axis=2)
+    spoken, is_loud = spoken.repeat(2, axis=1), batch.labels == LOUD
+    matches = [correlation(np.roll(frames, lag, axis=1)[spoken], is_loud[spoken]) for lag in range(-2, 3)]
+    assert np.argmax(matches) == 2
 
 
 @needs_extra
@@ -137,28 +171,35 @@ def test_the_network_gives_the_same_in_numpy_and_in_pytorch():
     windows, channel = rng.standard_normal((50, 320), np.float32), rng.standard_normal((1, 64), np.float32)
     layers = TorchLayers({name: torch.from_numpy(each) for name, each in weights.items()})
     expected = forward(TINY, layers, torch.from_numpy(windows[None]), torch.from_numpy(channel[None]))[0]
-    np.testing.assert_allclose(forward(TINY, NumpyLayers(TINY, arrays), windows, channel), expected, atol=0.01)
+    found = forward(TINY, ours := NumpyLayers(TINY, arrays), windows, channel)
+    np.testing.assert_allclose(found, expected, atol=0.01)
+    logits = phone_logits(layers, phone_features(TINY, layers, expected, torch.from_numpy(windows)))
+    np.testing.assert_allclose(phone_logits(ours, phone_features(TINY, ours, found, windows)), logits, atol=0.02)
 
 
 @needs_extra
 def test_the_convolution_s_own_gradient_equals_finite_differences():
     torch.manual_seed(0)
-    inputs = [torch.randn(shape, dtype=torch.float64, requires_grad=True) for shape in ((2, 9, 4), (5, 4))]
-    assert torch.autograd.gradcheck(_Depthwise.apply, inputs)
+    arguments = [torch.randn(shape, dtype=torch.float64, requires_grad=True) for shape in ((2, 9, 4), (5, 4))]
+    assert torch.autograd.gradcheck(_Depthwise.apply, arguments)
 
 
 @needs_extra
-def test_training_learns_and_resumes_to_the_same_weights_on_any_number_of_threads(speech, tmp_path, monkeypatch):
+def test_training_learns_and_resumes_to_the_same_weights_on_any_number_of_threads(tmp_path, monkeypatch):
     monkeypatch.setattr(training, "_CHECKPOINT_UPDATES", 8)
-    batches, schedule = BatchMaker(clips_of(speech), Augmenter(16000, **NONE), 0), Schedule(24, 2, 0.01)
-    losses = [loss for _, loss in Trainer(TINY, schedule, batches, tmp_path / "whole").run()]
-    next(Trainer(TINY, schedule, batches, tmp_path / "stopped").run())
-    with pytest.raises(SparsekitError, match="stopped after update 8"):
+    maker = BatchMaker(switched_noise(), Augmenter(16000, **NONE), 0)
+
+    def trainer(name, rate=0.01):
+        return Trainer(TINY, Schedule(24, 2, rate), maker, tmp_path / name, Arrays())
+
+    losses = [sum(loss) for _, loss in trainer("whole").run()]
+    list(trainer("stopped").run(until=0.25))
+    with pytest.raises(SparsekitError, match="stopped after update 6"):
         read_checkpoint(tmp_path / "stopped")
-    list(Trainer(TINY, schedule, batches, tmp_path / "stopped").run(num_threads=2))
+    list(trainer("stopped").run(num_threads=2))
     assert losses[-1] < losses[0] / 2 and (tmp_path / "stopped").read_bytes() == (tmp_path / "whole").read_bytes()
     with pytest.raises(SparsekitError, match="other options"):
-        Trainer(TINY, Schedule(25, 2, 0.01), batches, tmp_path / "whole")
+        trainer("whole", rate=0.02)
 
 
 @needs_extra
@@ -174,10 +215,24 @@ def test_the_recipe_makes_an_encoder_that_the_binaries_take(demo, tmp_path, monk
     transformers.WhisperModel(transformers.WhisperConfig(**sizes)).save_pretrained(tmp_path / "teacher")
     transformers.WhisperFeatureExtractor().save_pretrained(tmp_path / "teacher")
     shutil.copytree(demo("phones", 4) / "wav", tmp_path / "clips")
-    network = "--width=64 --hidden=64 --middle-blocks=2 --code-size=64 --updates=2 --batches-per-update=1"
-    options = ("--speech", "clips", "--teacher-opts", "--model=teacher --layers=1,2 --dim=8", "--train-opts", network)
+    transcribed = DataDir.read(demo("words", 6))
+    transcribed.subset(sorted(transcribed.utt2spk)[::2]).write(tmp_path / "read")
+    network = (
+        "--phone-hidden=32 --width=64 --hidden=64 --middle-blocks=2 --code-size=64 --updates=3 --batches-per-update=1"
+    )
+    options = (
+        "--speech",
+        "clips read",
+        "--teacher-opts",
+        "--model=teacher --layers=1,2 --dim=8",
+        "--train-opts",
+        network,
+    )
     run_command(ROOT / "egs/pretrain/run.sh", *options, "--work", "work", "--nj", 1, cwd=tmp_path)
     monkeypatch.chdir(tmp_path)
     assert main(["train-unit-model", "--encoder=work/exp/encoder.npz", str(demo("letters", 6)), "model.npz"]) == 0
+    clips = read_shards(Path("work/exp/pretrain/targets"), Path("work/exp/pretrain/training/labels3"))
+    assert 0 < sum(clip.labels is not None for clip in clips) <= len(transcribed.utt2spk) / 2 + 1 < len(clips)
+    assert main(["compute-sparse-feats", "--model=work/exp/encoder.npz", "clips", "ark:feats.ark"]) == 0
     shutil.rmtree("work")
     assert main(["find-units", "model.npz", "clips"]) == 0

@@ -1,3 +1,4 @@
+import importlib
 import shutil
 
 import kaldiio
@@ -13,6 +14,7 @@ from sparsekit.encoder.extractor_file import read_extractor
 from sparsekit.errors import SparsekitError
 from sparsekit.features.frame_labels import label_frames
 from sparsekit.features.framing import Framing
+from sparsekit.features.resample import resample
 from sparsekit.io.models import read_model, write_model
 from sparsekit.io.text import read_map, write_map
 from sparsekit.units.frame_estimator import SparseFrameFeatures
@@ -75,14 +77,13 @@ def test_frames_mfcc_and_speaker_statistics_are_those_of_kaldi(config, demo, spa
         np.testing.assert_allclose(stats[speaker], expected, rtol=1e-5, atol=1e-3)
 
 
-def test_exported_codes_keep_their_zeros_and_project_to_the_features(trained, sparsekit, tmp_path):
+def test_exported_codes_keep_their_zeros(trained, sparsekit, tmp_path):
     data, model, made = trained
     sparsekit("make-sparse-feats", "--output=codes", model, data, "codes")
 
-    features, projection = load(made), read_extractor(model).encoder.project
+    features = load(made)
     for key, codes in load(tmp_path / "codes").items():
-        assert codes.shape[1] == 512 and codes.min() == 0 and 0.7 < np.mean(codes == 0) < 0.95
-        np.testing.assert_allclose(projection(codes), features[key][:, 13:], atol=1e-3)
+        assert codes.shape == (len(features[key]), 512) and codes.min() == 0 and 0.7 < np.mean(codes == 0) < 0.95
 
 
 def test_segments_of_one_recording_train_and_extract_as_separate_files_do(trained, sparsekit, tmp_path):
@@ -204,3 +205,84 @@ def test_the_default_features_have_kaldi_s_frames_and_are_the_same_by_every_rout
     if not config:
         (found,) = SparseFrameFeatures().transform([soundfile.read(read_map(data / "wav.scp")[key])[0]])
         np.testing.assert_allclose(found, features[key], atol=1e-4)
+
+
+def read_ark(path):
+    return dict(kaldiio.load_ark(str(path)))
+
+
+@pytest.mark.parametrize("config", ["", "--use-energy=false", "--raw-energy=false", "--htk-compat=true"])
+def test_kaldi_s_voice_detection_decides_as_on_mfcc(config, demo, run, kaldi, tmp_path):
+    (tmp_path / "mfcc.conf").write_text(f"--dither=0\n--max-feature-vectors=100\n{config}\n")
+    waves, column = f"scp:{demo('phones', 4)}/wav.scp", -1 if "htk" in config else 0
+    kaldi("compute-mfcc-feats", "--config=mfcc.conf", waves, "ark:mfcc")
+    run("compute-sparse-feats", "--config=mfcc.conf", waves, "ark:sparse")
+
+    features = read_ark(tmp_path / "sparse")
+    for key, mfcc in read_ark(tmp_path / "mfcc").items():
+        np.testing.assert_allclose(features[key][:, column], mfcc[:, column], atol=0.01)
+
+
+def test_num_ceps_gives_that_many_values_and_a_warp_moves_them(demo, sparsekit, run, tmp_path):
+    waves = f"scp:{demo('phones', 4)}/wav.scp"
+    assert "has 40 values" in sparsekit("compute-sparse-feats", "--num-ceps=40", waves, "ark:wide").stderr
+    run("compute-sparse-feats", waves, "ark:plain")
+    run("compute-sparse-feats", "--vtln-warp=1.2", waves, "ark:warped")
+
+    wide, plain, warped = (np.vstack([*read_ark(tmp_path / name).values()]) for name in ("wide", "plain", "warped"))
+    assert np.linalg.eigvalsh(np.corrcoef(wide.T)).min() > 0.01
+    np.testing.assert_array_equal(wide[:, :20], plain)
+    assert np.abs(warped - plain).mean() > 0.1
+    assert "ask for fewer" in run("compute-sparse-feats", "--num-ceps=200", waves, "ark:x", ok=False).err
+
+
+@pytest.mark.parametrize(("rate", "length"), [(44100, 9920), (44100, 9921), (22050, 4960), (48000, 1678), (8000, 1000)])
+def test_resampled_audio_has_kaldi_s_number_of_frames(rate, length, run, kaldi, tmp_path):
+    soundfile.write(tmp_path / "a.wav", np.random.default_rng(0).uniform(-0.3, 0.3, length), rate)
+    write_map(tmp_path / "wav.scp", {"a": "a.wav"})
+    kaldi("compute-mfcc-feats", "--allow-downsample", "--allow-upsample", "scp:wav.scp", "ark:mfcc")
+    run("compute-sparse-feats scp:wav.scp ark:sparse")
+    assert len(read_ark(tmp_path / "sparse")["a"]) == len(read_ark(tmp_path / "mfcc")["a"])
+
+
+def test_an_extractor_keeps_its_frames_in_both_binaries_at_any_number_of_jobs(demo, run, tmp_path):
+    data = demo("phones", 4)
+    run("train-sparse-extractor", "--frame-shift=12.5", "--sample-frequency=8000", data, data / "labels.ctm", "model")
+    run("make-sparse-feats", "--output=projected", "--nj=3", "model", data, "new")
+    run("compute-sparse-feats", "--model=model", data, "ark:sparse")
+
+    features = read_ark(tmp_path / "sparse")
+    for key, rows in load(tmp_path / "new").items():
+        np.testing.assert_array_equal(rows, features[key])
+    refusal = run("compute-sparse-feats", "--model=model", "--frame-shift=10", data, "ark:x", ok=False).err
+    assert "trained with --frame-shift=12.5" in refusal
+
+
+def test_chain_labels_stand_for_the_frames_around_them(trained, run, tmp_path):
+    data, _, made = trained
+    chain = {key: np.arange(-(-len(rows) // 3)) // 4 % 30 for key, rows in load(made).items()}
+    full = {
+        key: np.append(np.repeat(chain[key], 3)[1:], chain[key][-1])[: len(rows)] for key, rows in load(made).items()
+    }
+    for name, labels in (("chain", chain), ("full", full)):
+        write_map(tmp_path / f"{name}.ali", {key: " ".join(map(str, own)) for key, own in labels.items()})
+        run("train-sparse-extractor", data, f"ark:{name}.ali", name)
+    assert (tmp_path / "chain").read_bytes() == (tmp_path / "full").read_bytes()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("rate", [16000, 44100])
+def test_lhotse_stores_the_features_and_restores_the_extractor(rate, demo, tmp_path):
+    lhotse = pytest.importorskip("lhotse")
+    extractor = importlib.import_module("sparsekit.encoder.lhotse_extractor").SparseFeatures()
+    samples = soundfile.read(demo("phones", 4) / "wav/synth000-00.wav")[0]
+    soundfile.write(tmp_path / "a.wav", resample(samples, 16000, rate), rate)
+    cut = lhotse.Recording.from_file(tmp_path / "a.wav").to_cut()
+
+    with lhotse.NumpyFilesWriter(tmp_path / "stored") as storage:
+        stored = cut.compute_and_store_features(extractor, storage)
+
+    lhotse.validate(stored, read_data=True)
+    restored = lhotse.FeatureExtractor.from_dict(extractor.to_dict())
+    np.testing.assert_array_equal(stored.load_features(), restored.extract(cut.load_audio(), rate))
+    assert stored.num_features == 20

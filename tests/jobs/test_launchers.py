@@ -88,7 +88,7 @@ def test_a_recipe_refuses_a_path_that_kaldi_s_launchers_would_give_to_a_shell(tm
 
 
 def test_a_step_with_more_jobs_than_nj_is_launched_in_turns(tmp_path):
-    script = 'recipe=. train_cmd=echo; . "$0"; nj=2 exp=exp; launch step 5 true'
+    script = 'recipe=. train_cmd=echo SPARSEKIT_ROOT=${0%/utils/*}; . "$0"; nj=2 exp=exp; launch step 5 true'
     lines = run_command("bash", "-euc", script, ROOT / "utils/recipe.sh").stdout.splitlines()
     assert [line.split()[0] for line in lines] == ["JOB=1:2", "JOB=3:4", "JOB=5:5"]
 

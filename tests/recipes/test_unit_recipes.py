@@ -60,23 +60,15 @@ def test_fused_wins_on_the_real_e_set(recipe, corpora, tmp_path):
     assert results["mfcc"] >= 84 and results["fused"] >= 97.3
 
 
-@pytest.mark.parametrize("cmd", ["sparsekit run-local", "sparsekit run-slurm --mem 1G"])
-def test_results_are_the_same_at_any_nj_and_under_either_launcher(recipe, demo, tmp_path, request, cmd):
-    if "slurm" in cmd:
-        request.getfixturevalue("slurm")
-    options = (
-        "--data",
-        demo("letters", 6),
-        "--systems",
-        "fused pooled pca_mfcc",
-        "--conditions",
-        "babble_multi",
-        *QUICK,
-    )
-    recipe("custom", *options, "--nj", "1", work="one")
-    recipe("custom", *options, "--nj", "2" if "slurm" in cmd else "8", "--cmd", cmd, work="many")
-    assert scores(tmp_path / "one") == scores(tmp_path / "many") != {}
-    assert read_results(tmp_path / "one") == read_results(tmp_path / "many")
+def test_results_are_the_same_at_any_nj_and_under_either_launcher(recipe, demo, tmp_path, request):
+    options = ("--data", demo("letters", 6), "--systems", "fused pooled pca_mfcc", "--conditions", "babble_multi")
+    recipe("custom", *options, *QUICK, "--nj", "1", work="one")
+    for work, jobs, cmd in (("local", "8", "sparsekit run-local"), ("slurm", "2", "sparsekit run-slurm --mem 1G")):
+        if work == "slurm":
+            request.getfixturevalue("slurm")
+        recipe("custom", *options, *QUICK, "--nj", jobs, "--cmd", cmd, work=work)
+        assert scores(tmp_path / "one") == scores(tmp_path / work) != {}
+        assert read_results(tmp_path / "one") == read_results(tmp_path / work)
 
 
 def test_a_moved_run_goes_on_takes_another_system_and_disowns_a_fold_trained_by_hand(recipe, sparsekit, demo, tmp_path):

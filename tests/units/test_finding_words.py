@@ -120,6 +120,44 @@ def test_words_between_pauses_are_found_in_every_format(words, trained, sparseki
     assert (tmp_path / ".backup/talk.TextGrid").read_text() == edited
 
 
+def write_clips(folder, clips):
+    folder.mkdir(parents=True)
+    for number, samples in enumerate(clips):
+        soundfile.write(folder / f"{number}.wav", samples, 16000)
+
+
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_one_class_of_few_clips_is_found_among_other_words(count, words, run, tmp_path):
+    write_clips(tmp_path / "clips/SEVEN", [clip for clip, _, _ in some(words[0], ["SEVEN"], count)])
+    samples, reference = recording_of(
+        some(words[1], ["SEVEN"], 12) + some(words[1], OTHERS, 4), np.random.default_rng(0)
+    )
+
+    run("train-unit-model clips model.npz")
+
+    found = [unit._replace(recording="talk") for unit in UnitClassifier.load(tmp_path / "model.npz").find(samples)]
+    assert score_found(reference, found).f1 >= 0.8
+
+
+def test_the_user_s_background_is_never_found_and_sentences_do_not_hide_a_keyword(words, corpora, run, tmp_path):
+    rng, sentences = np.random.default_rng(0), sorted((corpora / "timit_sample").rglob("s[ix]*.wrd"))[::8]
+    sentences = [soundfile.read(file.with_suffix(".wav"))[0] for file in sentences]
+    keywords = [clip for clip, _, _ in some(words[0], ["SEVEN"], 3)]
+    near = recording_of([(clip[:-1200], "", "") for clip, _, _ in some(words[1], ["SEVEN"], 2)], rng)[0]  # "seve"
+    write_clips(tmp_path / "clips/SEVEN", keywords)
+    write_clips(tmp_path / "clips/not-keyword", sentences[:12])
+    run("train-unit-model clips plain.npz")
+    write_clips(tmp_path / "clips/_background", [near])
+    run("train-unit-model clips wary.npz")
+
+    plain, wary = (UnitClassifier.load(tmp_path / name) for name in ("plain.npz", "wary.npz"))
+    spoken = [clip for clip, _, _ in some(words[1], ["SEVEN"], 4)]
+    talk = np.concatenate([part for pair in zip(sentences[12:], spoken, strict=False) for part in pair])
+    assert [unit.label for unit in plain.find(talk)] == ["SEVEN"] * 4
+    assert plain.find(near) and not wary.find(near) and wary.find(amid_quiet(keywords[0], rng))
+    assert list(wary.classes_) == ["SEVEN", "not-keyword"]
+
+
 def test_a_search_s_memory_does_not_grow_with_the_recording(trained):
     model, block = (
         UnitClassifier.load(trained / "model.npz").model_,
@@ -249,7 +287,9 @@ def test_part_means_are_those_of_the_steps_cut_fine():
         fine[start : start + length].reshape(4, -1, 3).mean(axis=1).ravel()
         for start, length in zip(starts, lengths, strict=True)
     ]
-    np.testing.assert_allclose(part_means(running_sums(steps), starts / 4, (starts + lengths) / 4), expected, atol=1e-5)
+    np.testing.assert_allclose(
+        part_means(running_sums(steps), starts / 4, (starts + lengths) / 4, 4), expected, atol=1e-5
+    )
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -48,7 +48,7 @@ class ExtractorV1:
     arrays: Arrays
 
     def extract(
-        self, read: Callable[[], Recordings], speakers: Mapping[str, Hashable], output: str | None
+        self, read: Callable[[], Recordings], speakers: Mapping[str, Hashable], output: str | None, num_threads: int = 1
     ) -> Iterator[tuple[str, Rows]]:
         """Stream each utterance's features. `read` is called twice, as bands are normalised over each speaker."""
         stats: dict[Hashable, np.ndarray] = {}

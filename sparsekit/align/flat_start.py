@@ -1,49 +1,25 @@
-"""Times of words, phones and consonant-vowel units in a data directory, by forced alignment."""
+"""Forced alignment by monophones, which train-aligner learns from the speech itself, in any set of phones."""
 
 import itertools
-import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from sparsekit.align.digital_silence import sounding_spans
 from sparsekit.align.monophones import Monophones
+from sparsekit.align.transcribed import Aligned, Transcribed, units_of_word
 from sparsekit.corpora.espeak import espeak_lexicon
-from sparsekit.corpora.hindi import consonant_vowel_units, hindi_lexicon
+from sparsekit.corpora.hindi import hindi_lexicon
 from sparsekit.corpora.transcripts import plain_spelling, spoken_words
-from sparsekit.data.datadir import DataDir
-from sparsekit.data.recordings import read_utterances
 from sparsekit.errors import SparsekitError
 from sparsekit.features.frontends import Mfcc
-from sparsekit.features.resample import join_blocks
 from sparsekit.features.transforms import add_deltas, subtract_mean
 from sparsekit.hmm.aligner import AlignedPhone, Graph, train_monophones
 from sparsekit.io.labels import Lexicon, TimedLabel
 
-log = logging.getLogger(__name__)
-
-LEVELS = ("word", "phone", "cv")
 MAX_UTTERANCE_SECONDS = 300
+MIN_TRAINING_SECONDS = 30
 TRAINING_SECONDS = 3600  # more audio than this adds little to monophones
-
-
-class Transcribed(NamedTuple):
-    """Utterances by key. `read` streams the samples of some, at `rate`. `name` stands for them all in messages."""
-
-    name: str
-    rate: int
-    texts: Mapping[str, str]
-    seconds: Mapping[str, float]
-    read: Callable[[list[str]], Iterable[tuple[str, np.ndarray]]]
-
-    @classmethod
-    def of_data(cls, data: DataDir, rate: int) -> Transcribed:
-        def read(keys: list[str]) -> Iterator[tuple[str, np.ndarray]]:
-            return ((key, join_blocks(blocks)) for key, blocks in read_utterances(data.subset(keys), rate))
-
-        seconds = {key: float(value) for key, value in data.table("utt2dur").items()}
-        return cls(str(data.path), rate, data.table("text"), seconds, read)
 
 
 def lexicon_for(texts: Iterable[str], language: str, level: str) -> Lexicon:
@@ -52,14 +28,14 @@ def lexicon_for(texts: Iterable[str], language: str, level: str) -> Lexicon:
     return hindi_lexicon(words) if level == "cv" else espeak_lexicon(words, language)
 
 
-class Aligner:
-    """Trains on transcribed speech, and aligns it. Utterances that cannot be aligned are in `skipped`, with the reason.
+class MonophoneAligner:
+    """Trains on transcribed speech at `rate`, unless it is given a `trained` model, and aligns it.
 
     The phones are those of `trained`, or else of the lexicon.
     """
 
-    def __init__(self, speech: Transcribed, lexicon: Lexicon, trained: Monophones | None = None) -> None:
-        self._speech, self._rate = speech, speech.rate
+    def __init__(self, speech: Transcribed, rate: int, lexicon: Lexicon, trained: Monophones | None = None) -> None:
+        self._speech, self._rate, self._model = speech, trained.rate if trained else rate, trained
         self._front_end = Mfcc(sample_frequency=self._rate)
         in_lexicon = {phone for word in lexicon.values() for phones in word for phone in phones}
         self.phones = trained.phones if trained else ["", *sorted(in_lexicon)]
@@ -82,8 +58,8 @@ class Aligner:
                 self.skipped[key] = "has no transcript"
             elif speech.seconds[key] > MAX_UTTERANCE_SECONDS:
                 raise SparsekitError(
-                    f"{speech.name}: {key} is longer than the {MAX_UTTERANCE_SECONDS} s that the aligner takes; "
-                    "cut it up with a segments file"
+                    f"{speech.name}: {key} is longer than the {MAX_UTTERANCE_SECONDS} s that monophones take; "
+                    "cut it up with a segments file, or align it with the shipped model"
                 )
             elif not all(entries):
                 word = words[entries.index([])]
@@ -95,7 +71,8 @@ class Aligner:
     def _features(self, keys: list[str]) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
         """Each utterance's features without its digital silence, and the first sample of each frame."""
         front_end = self._front_end
-        for key, samples in self._speech.read(keys):
+        for key, rows in self._speech.read(keys, self._rate):
+            samples = rows[:]
             spans = sounding_spans(samples, self._rate) or [(0, 0)]
             cepstra = np.concatenate([front_end.compute(samples[start:end]) for start, end in spans])
             firsts = [start + front_end.shift * np.arange(front_end.whole_frames(end - start)) for start, end in spans]
@@ -112,12 +89,19 @@ class Aligner:
             raise SparsekitError(
                 f"{self._speech.name}: no utterance can be aligned{reason}; check text and the lexicon"
             )
+        if (seconds := sum(self._speech.seconds[key] for key in features)) < MIN_TRAINING_SECONDS:
+            raise SparsekitError(
+                f"{self._speech.name}: {seconds:.0f} s of speech are too few to train an aligner on; give "
+                f"{MIN_TRAINING_SECONDS} s or more, or use the shipped model, with a lexicon in IPA or ARPAbet or none"
+            )
         graphs = [Graph(self._transcripts[key]) for key in features]
         states = train_monophones(list(features.values()), graphs, len(self.phones), rng)
-        return Monophones(self.phones, self._rate, states)
+        self._model = Monophones(self.phones, self._rate, states)
+        return self._model
 
-    def align(self, model: Monophones, levels: Sequence[str]) -> Iterator[tuple[str, dict[str, list[TimedLabel]]]]:
-        """Each utterance's key, and its units at each of the levels."""
+    def align(self, levels: Sequence[str]) -> Iterator[Aligned]:
+        model = self._model
+        assert model, "train first"
         for key, features, firsts in self._features(list(self._transcripts)):
             phones = Graph(self._transcripts[key]).align(model.states, features)
             if phones is None:
@@ -147,6 +131,4 @@ class Aligner:
 
         timed = [TimedLabel(key, seconds(each.start), seconds(each.end), self.phones[each.phone]) for each in phones]
         timed = [each for each in timed if each.end > each.start]
-        if level == "word":
-            return [timed[0]._replace(end=timed[-1].end, label=self.words[key][word])]
-        return timed if level == "phone" else list(consonant_vowel_units(timed))
+        return units_of_word(self.words[key][word], timed, level)
