@@ -10,20 +10,13 @@ from sparsekit.corpora.espeak import espeak
 from sparsekit.features.resample import resample
 from sparsekit.io.tables import read_table
 
-# Their examples use names that nothing defines.
-NOT_YET_RUNNABLE = ("sparsekit/speaker/recogniser.py",)
+THINGS = ("ladder", "blue chairs", "music", "old photographs", "kitchen knives")
 
 
 def pytest_ignore_collect(collection_path, config):
     """Importing a module with no example gains nothing, and some need an extra."""
     is_source = collection_path.suffix == ".py" and collection_path.is_relative_to(config.rootpath / "sparsekit")
     return True if is_source and b">>>" not in collection_path.read_bytes() else None
-
-
-def pytest_collection_modifyitems(items):
-    for item in items:
-        if item.nodeid.startswith(NOT_YET_RUNNABLE):
-            item.add_marker(pytest.mark.xfail(reason="the example is not yet runnable"))
 
 
 def say(text, voice):
@@ -37,7 +30,10 @@ def example_names():
     voices = [f"{sex}{number}" for sex in "fm" for number in range(1, 6)]
     clips = [say(word, voice) for voice in voices for word in ("yes", "no")]
     no, yes = say("no", "m6"), say("yes", "m6")
+    sentences = [f"Will you bring the {thing} over to my house on Sunday morning?" for thing in THINGS]
     return {
+        "ada": [say(sentence, "f2") for sentence in sentences],
+        "bo": [say(sentence, "m3") for sentence in sentences],
         "clips": clips,
         "labels": ["yes", "no"] * len(voices),
         "clip_of_yes": yes,

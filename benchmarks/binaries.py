@@ -75,7 +75,7 @@ CASES = (
     Case("gmm-global-sum-accs sum stats stats"),
     Case(f"gmm-global-est {TRAINED}/ubm sum /dev/null", SEVERAL_SPEAKERS),
     Case(f"extract-supervectors {TRAINED}/ubm ark:deltas.ark ark:/dev/null"),
-    Case("compute-speaker-feats --front-end=linear whole ark:/dev/null"),
+    Case("compute-speaker-feats whole ark:/dev/null"),
     Case("make-speaker-trials cut sets", SEVERAL_SPEAKERS),
     learner("train-speaker-model sets/background speaker.npz"),
     Case(f"enrol-speakers {TRAINED}/speaker.npz enrolled.npz whole", streams=False),

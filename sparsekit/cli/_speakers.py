@@ -2,24 +2,20 @@
 
 import logging
 import os
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Iterable
 
 from sparsekit.cli._options import Args, Parser
 from sparsekit.cli._streaming import MAX_SKIPPED_SHARE
-from sparsekit.data.datadir import DataDir
-from sparsekit.data.datadir_checks import load_data_dir
 from sparsekit.errors import SparsekitError, some_of
 from sparsekit.io.outputs import guarded_by
-from sparsekit.io.streams import is_plain_file
 from sparsekit.io.text import parse_number
-from sparsekit.speaker.enrolment import Screening, WrongBand
+from sparsekit.speaker.enrolment import Unsuited
+from sparsekit.speaker.screening import Screening
 from sparsekit.speaker.storage import enrolled_names
 
 log = logging.getLogger(__name__)
 
 MODEL_HELP = "'default', or a model from train-speaker-model"
-AUDIO_HELP = "One data directory, or audio files"
 
 
 def add_score_options(parser: Parser) -> None:
@@ -33,7 +29,7 @@ def threshold_of(args: Args) -> float | None:
 
 def finish_scoring(screening: Screening, total: int) -> None:
     """Give the count, or fail if the model does not suit the audio. Call this before the output is closed."""
-    unsuited = [key for key, reason in screening.refused.items() if isinstance(reason, WrongBand)]
+    unsuited = [key for key, reason in screening.refused.items() if isinstance(reason, Unsuited)]
     if len(unsuited) > MAX_SKIPPED_SHARE * total:
         raise SparsekitError(
             f"this model cannot judge {len(unsuited)} of {total} recordings ({some_of(unsuited)}), whose band is not "
@@ -52,17 +48,3 @@ def check_none_lost(path: str, speakers: Iterable[str], remedy: str) -> None:
 
 def holds_something(path: str) -> bool:
     return os.path.isfile(path) and os.path.getsize(path) > 0
-
-
-def recordings_from(paths: Sequence[str]) -> DataDir:
-    """Read a data directory, or make one of audio files, each keyed by its path with `_` for white space."""
-    if len(paths) == 1 and os.path.isdir(paths[0]):
-        return load_data_dir(paths[0])
-    files: dict[str, str] = {}
-    for path in paths:
-        if not os.path.isfile(path) or not is_plain_file(path):
-            raise SparsekitError(f"{path}: is not a plain audio file; give files, or one data directory")
-        key = "_".join(os.fsencode(path).decode(errors="replace").split())
-        if files.setdefault(key, path) != path:
-            raise SparsekitError(f"'{files[key]}' and '{path}' would both be called {key}; rename one")
-    return DataDir({"wav.scp": files, "utt2spk": {key: key for key in files}}, path=Path("the files given"))

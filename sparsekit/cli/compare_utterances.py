@@ -18,9 +18,8 @@ from sparsekit.data.datadir_checks import load_data_dir
 from sparsekit.errors import SparsekitError
 from sparsekit.io.streams import is_plain_file
 from sparsekit.io.trials import read_trial_pairs, write_scores
-from sparsekit.speaker.enrolment import Screening
 from sparsekit.speaker.pairs import score_pairs
-from sparsekit.speaker.reading import read_analysed
+from sparsekit.speaker.screening import Screening
 from sparsekit.speaker.storage import load_model
 
 
@@ -52,6 +51,6 @@ def run(args: Args) -> None:
         raise SparsekitError(f"{args.trials}: has no trials; check what made it")
     names = {name for pair in pairs for name in pair}
     data, screening = _utterances(args.audio, names, args.trials), Screening(model.analyse)
-    scores = score_pairs(model, pairs, lambda keys: progress(read_analysed(data.subset(keys), screening), len(keys)))
+    scores = score_pairs(model, pairs, lambda keys: progress(screening.utterances(data.subset(keys)), len(keys)))
     finish_scoring(screening, len(names))
     write_scores(args.output, ((pair, scores[pair]) for pair in pairs), threshold)

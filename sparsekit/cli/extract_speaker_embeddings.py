@@ -7,13 +7,13 @@ e.g.: sparsekit extract-speaker-embeddings --band=narrow default ark,scp:vectors
 """
 
 from sparsekit.cli._options import Args, Parser
-from sparsekit.cli._speakers import AUDIO_HELP, MODEL_HELP, recordings_from
+from sparsekit.cli._speakers import MODEL_HELP
 from sparsekit.cli._streaming import Tally, progress
+from sparsekit.corpora.inputs import AUDIO_HELP, list_audio
 from sparsekit.errors import located
 from sparsekit.io.writer import TableWriter
 from sparsekit.speaker.embedding_model import VECTOR_BANDS, EmbeddingModel
-from sparsekit.speaker.enrolment import Screening
-from sparsekit.speaker.reading import read_analysed
+from sparsekit.speaker.screening import Screening
 from sparsekit.speaker.speech import Unusable
 from sparsekit.speaker.storage import load_model
 
@@ -27,12 +27,12 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(args: Args) -> None:
-    model, data, tally = load_model(args.model_in), recordings_from(args.audio), Tally()
+    model, data, tally = load_model(args.model_in), list_audio(*args.audio, by_path=True), Tally()
     with located(args.model_in):
         model = EmbeddingModel.required(model)
     screening = Screening(model.analyse)
     with TableWriter(args.vectors_wspecifier) as writer:
-        for key, pieces in progress(read_analysed(data, screening), len(data.utt2spk)):
+        for key, pieces in progress(screening.utterances(data), len(data.utt2spk)):
             try:
                 writer[key] = model.vector(pieces, args.band)
                 tally.written += 1

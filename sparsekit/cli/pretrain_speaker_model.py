@@ -11,11 +11,12 @@ import numpy as np
 
 from sparsekit.cli._options import Args, Parser
 from sparsekit.cli._streaming import progress
+from sparsekit.data.datadir import DataDir
 from sparsekit.data.datadir_checks import load_data_dir
 from sparsekit.data.recordings import mono_samples, read_waves
 from sparsekit.speaker.pretraining import LABELLED_UTTERANCES, pretrain, speaker_augmenter
 from sparsekit.speaker.protocol import evenly_spread
-from sparsekit.speaker.reading import first_piece
+from sparsekit.speaker.screening import Screening
 from sparsekit.speaker.speech import SAMPLE_RATE
 from sparsekit.speaker.storage import save_model
 
@@ -36,6 +37,11 @@ def _sounds(rspecifier: str) -> list[np.ndarray]:
     return [mono_samples(audio, SAMPLE_RATE, 0)[:] for _, audio in read_waves(rspecifier)] if rspecifier else []
 
 
+def _first_piece(data: DataDir, key: str) -> np.ndarray:
+    _, pieces = next(Screening(np.asarray).utterances(data.subset([key])))
+    return next(pieces, np.zeros(0, np.float32))
+
+
 def run(args: Args) -> None:
     labelled, rng = load_data_dir(args.labelled_dir), np.random.default_rng(args.seed)
     directories = [load_data_dir(path, speaker_order=False) for path in args.data_dirs]
@@ -45,12 +51,12 @@ def run(args: Args) -> None:
         for key in evenly_spread(sorted(data.utt2spk), args.max_utterances)
     ]
     shuffled = (chosen[at] for at in progress(rng.permutation(len(chosen)), len(chosen)))
-    utterances = ((number, first_piece(directories[number], key)) for number, key in shuffled)
+    utterances = ((number, _first_piece(directories[number], key)) for number, key in shuffled)
     talkers = list(itertools.islice(utterances, _BABBLE_TALKERS))
     audible = [samples for _, samples in talkers if samples.any()]
     augmenter = speaker_augmenter(audible, _sounds(args.noises), _sounds(args.rooms))
     speakers = {
-        speaker: [first_piece(labelled, key) for key in evenly_spread(keys, LABELLED_UTTERANCES)]
+        speaker: [_first_piece(labelled, key) for key in evenly_spread(keys, LABELLED_UTTERANCES)]
         for speaker, keys in labelled.spk2utt.items()
     }
     save_model(args.model_out, pretrain(itertools.chain(talkers, utterances), speakers, augmenter, args.seed))

@@ -5,18 +5,16 @@
 e.g.: sparsekit train-speaker-model --system=fused data/background model.npz
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from sparsekit.cli._options import Args, Parser
 from sparsekit.cli._streaming import progress
-from sparsekit.data.datadir_checks import load_data_dir
+from sparsekit.corpora.inputs import list_speakers
 from sparsekit.gmm.kaldi_files import read_gmm
 from sparsekit.speaker.embedding_model import NAME
-from sparsekit.speaker.reading import read_background
+from sparsekit.speaker.screening import Screening
 from sparsekit.speaker.storage import DEFAULT, load_model, save_model
 from sparsekit.speaker.systems import SYSTEMS
 from sparsekit.speaker.training import SYSTEM_NAMES, adapt, train_mixtures
@@ -29,15 +27,21 @@ def add_arguments(parser: Parser) -> None:
         "--ubm-dir", "", "For paper 2's systems: a folder with paper/final.dubm; left out, it is trained here"
     )
     parser.option("--seed", 0, "Seed of the UBM, the degraded copies and the choice from a large background", minimum=0)
-    parser.positional("data-dir", "The background speakers")
+    parser.positional("audio", "The background speakers: a data directory, a sheet, or a folder of their folders")
     parser.positional("model-out", "The model")
 
 
 def run(args: Args) -> None:
-    data = load_data_dir(args.data_dir)
+    data = list_speakers(args.audio)
 
-    def background(analyse: Callable[[np.ndarray], Any], limit: int | None) -> Iterator[tuple[str, Any]]:
-        return progress(read_background(data, analyse, limit, args.seed))
+    def background(screening: Screening) -> dict[str, Iterator[Any]]:
+        bar = progress(data.spk2utt, len(data.spk2utt), "speaker")
+
+        def counted(pieces: Iterator[Any]) -> Iterator[Any]:
+            next(bar)
+            yield from pieces
+
+        return {speaker: counted(pieces) for speaker, pieces in screening.speakers(data).items()}
 
     if args.system == NAME:
         model = adapt(load_model(args.pretrained), background, args.seed)

@@ -11,20 +11,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from sparsekit.cli._options import Args, Parser
-from sparsekit.cli._speakers import (
-    AUDIO_HELP,
-    MODEL_HELP,
-    add_score_options,
-    finish_scoring,
-    recordings_from,
-    threshold_of,
-)
+from sparsekit.cli._speakers import MODEL_HELP, add_score_options, finish_scoring, threshold_of
 from sparsekit.cli._streaming import progress
+from sparsekit.corpora.inputs import AUDIO_HELP, list_audio
 from sparsekit.data.datadir import DataDir
 from sparsekit.errors import SparsekitError
+from sparsekit.io.labels import UNKNOWN
 from sparsekit.io.trials import Pair, as_printed, read_trial_pairs, write_scores
-from sparsekit.speaker.enrolment import UNKNOWN, Screening, least_identifying_score
-from sparsekit.speaker.reading import read_analysed
+from sparsekit.speaker.enrolment import is_identified
+from sparsekit.speaker.screening import Screening
 from sparsekit.speaker.storage import load_enrolment, load_model
 
 
@@ -32,7 +27,7 @@ def add_arguments(parser: Parser) -> None:
     parser.option("--trials", "", "File of the 'speaker utterance' pairs to score")
     parser.option("--speaker", "", "Score against this speaker only")
     parser.option("--identify", False, "Write only each recording's best speaker, or <unknown> for a stranger")
-    parser.option("--unknown", True, "Whether --identify may answer <unknown>: below --threshold, or ln(speakers)")
+    parser.option("--unknown", True, "Whether --identify may answer <unknown>: below --threshold, or under even odds")
     add_score_options(parser)
     parser.positional("model-in", MODEL_HELP)
     parser.positional("speakers-in", "The speakers, from enrol-speakers")
@@ -61,18 +56,18 @@ def _claims(args: Args, data: DataDir, enrolled: list[str]) -> dict[str, list[st
 
 
 def run(args: Args) -> None:
-    threshold, data = threshold_of(args), recordings_from(args.audio)
+    threshold, data = threshold_of(args), list_audio(*args.audio, by_path=True)
     model = load_model(args.model_in, args.speakers_in)
     enrolment = load_enrolment(args.speakers_in, model)
     claims = _claims(args, data, enrolment.speakers)
     verify, screening = model.verifier(enrolment), Screening(model.analyse)
 
     def scored() -> Iterator[tuple[Pair, float]]:
-        for key, pieces in progress(read_analysed(data.subset(claims), screening), len(claims)):
-            scores = dict(zip(enrolment.speakers, verify(pieces).tolist(), strict=True))
+        for key, pieces in progress(screening.utterances(data.subset(claims)), len(claims)):
+            scores = dict(zip(enrolment.speakers, verify(key, pieces).tolist(), strict=True))
             if args.identify:
                 best = max(claims[key], key=scores.__getitem__)
-                is_known = as_printed(scores[best]) >= least_identifying_score(model, len(claims[key]), threshold)
+                is_known = is_identified(model, [as_printed(scores[name]) for name in claims[key]], threshold)
                 yield (best if is_known or not args.unknown else UNKNOWN, key), scores[best]
             else:
                 yield from (((speaker, key), scores[speaker]) for speaker in claims[key])

@@ -52,7 +52,7 @@ def list_audio(*words: str, by_path: bool = False) -> DataDir:
     return data if isinstance(data, DataDir) else _of_recordings(_indexed(data), Path(parse_rspecifier(data).target))
 
 
-def list_speakers(*words: str) -> DataDir:
+def list_speakers(*words: str, remedy: str = "") -> DataDir:
     """As `list_audio`, with each utterance's speaker: the listing's, a named corpus's, or else its folder's name.
 
     The speakers' folders are the words themselves, or those directly inside the one word.
@@ -73,7 +73,7 @@ def list_speakers(*words: str) -> DataDir:
         return data
     raise SparsekitError(
         f"{words[0]}: does not name every recording's speaker; give a data directory, a CSV with a speaker column, "
-        "or a folder with a subfolder for each speaker"
+        f"or a folder with a subfolder for each speaker{remedy}"
     )
 
 

@@ -31,20 +31,8 @@ def nap_basis(vectors: np.ndarray, speakers: np.ndarray, rank: int) -> np.ndarra
     return within_speaker_directions(vectors, speakers)[0][:rank]
 
 
-def wccn_basis(vectors: np.ndarray, speakers: np.ndarray, ridge: float, rank: int) -> np.ndarray:
-    """Within-class covariance normalisation: `suppress` whitens the scatter plus `ridge` times its mean eigenvalue.
-
-    Only the top `rank` directions are scaled; the weaker ones gain little for their size.
-    """
-    directions, scatter = within_speaker_directions(vectors, speakers)
-    if len(scatter):
-        kept_share = 1 / np.sqrt(1 + scatter / (ridge * scatter.mean()))
-        directions *= np.sqrt(1 - kept_share)[:, None]
-    return directions[:rank].copy()
-
-
 def leading_wccn_basis(vectors: np.ndarray, speakers: np.ndarray, ridge: float, rank: int, seed: int) -> np.ndarray:
-    """As `wccn_basis`, for thousands of recordings: only the top directions are found.
+    """Within-class covariance normalisation: `suppress` whitens the scatter plus a ridge, in its top directions.
 
     The ridge is in units of a value's mean variance.
     """

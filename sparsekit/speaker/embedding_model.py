@@ -19,7 +19,7 @@ from sparsekit.sparse.spherical import unit_rows
 from sparsekit.speaker.calibration import log_likelihood_ratios
 from sparsekit.speaker.cepstra import FRONT_ENDS
 from sparsekit.speaker.descriptors import Describer, Stream
-from sparsekit.speaker.enrolment import NO_SPEECH_SCORE, Enrolment, SpeakerModel, each_speakers_pieces
+from sparsekit.speaker.enrolment import NO_SPEECH_SCORE, Enrolment, SpeakerModel, Verifier, each_speakers_pieces
 from sparsekit.speaker.speech import FRAME_SECONDS, Speech, Unusable, find_speech
 
 NAME = "fused"
@@ -100,7 +100,7 @@ class Band:
 class EmbeddingModel(SpeakerModel[Voiceprint]):
     """`arrays` holds each `Band` under its name, as it is stored."""
 
-    name, is_calibrated, num_parts = NAME, True, 1
+    name, is_calibrated, version, num_parts = NAME, True, 2, 1
 
     def __init__(self, arrays: Arrays) -> None:
         self.arrays = arrays
@@ -137,6 +137,9 @@ class EmbeddingModel(SpeakerModel[Voiceprint]):
         lengths = np.array([seconds, seconds * speech.is_wide], np.float32)
         return Voiceprint(embeddings, lengths, np.full(len(BANDS), speech.is_muffled, np.float32))
 
+    def seconds(self, piece: Voiceprint) -> float:
+        return piece.seconds[NARROW]
+
     def vector(self, pieces: Iterable[Voiceprint], band: str) -> np.ndarray:
         """A recording's embedding in one of `VECTOR_BANDS`, of unit length."""
         if band not in VECTOR_BANDS:
@@ -165,12 +168,12 @@ class EmbeddingModel(SpeakerModel[Voiceprint]):
 
         return compare
 
-    def verifier(self, enrolment: Enrolment) -> Callable[[Iterable[Voiceprint]], np.ndarray]:
+    def verifier(self, enrolment: Enrolment) -> Verifier[Voiceprint]:
         self.check(enrolment.fingerprint)
         voices = Voiceprint(enrolment.models[0], *enrolment.references[0].swapaxes(0, 1))
         comparers = [self.comparer(number, voices) for number in (NARROW, WIDE)]
 
-        def verify(pieces: Iterable[Voiceprint]) -> np.ndarray:
+        def verify(key: str, pieces: Iterable[Voiceprint]) -> np.ndarray:
             scores = np.full(len(enrolment.speakers), NO_SPEECH_SCORE)
             if (voice := Voiceprint.pooled(pieces)) is not None:
                 is_wide = voices.seconds[:, WIDE] * voice.seconds[WIDE] > 0

@@ -14,7 +14,10 @@ log = logging.getLogger(__name__)
 
 # Far below any real score: a recording that cannot be judged matches nobody.
 NO_SPEECH_SCORE = -1000.0
-UNKNOWN = "<unknown>"
+LEAST_ENROLMENT_SECONDS = 5
+
+# Scores the pieces of a recording, which warnings call by its key, against every enrolled speaker.
+type Verifier[Piece] = Callable[[str, Iterable[Piece]], np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +42,8 @@ class Enrolment:
         return cls(enrolments[0].fingerprint, list(rows), models, references)
 
 
-class WrongBand(Unusable):
-    """Speech in a band that this model was not trained for."""
+class Unsuited(Unusable):
+    """Speech that a better model could judge."""
 
 
 class SpeakerModel[Piece]:
@@ -53,18 +56,27 @@ class SpeakerModel[Piece]:
     name: str
     fingerprint: str
     is_calibrated: bool
+    version: int  # of its file
     num_parts: int
+    is_default = False  # whether users call it `default`
 
     def analyse(self, samples: np.ndarray) -> Piece:
         """Reduce one channel at 16 kHz, on the 16-bit scale, to what the model needs; or raise `Unusable`."""
+        raise NotImplementedError
+
+    def seconds(self, piece: Piece) -> float:
+        """How much of the piece the model takes for speech."""
         raise NotImplementedError
 
     def enrol(self, speakers: Iterable[tuple[str, Iterable[Piece]]]) -> Enrolment:
         """Model each speaker from their pieces. No speaker's model depends on the others."""
         raise NotImplementedError
 
-    def verifier(self, enrolment: Enrolment) -> Callable[[Iterable[Piece]], np.ndarray]:
-        """Return the function that scores a recording's pieces against every enrolled speaker; higher is more alike."""
+    def review(self, enrolment: Enrolment) -> None:
+        """Warn of the speakers on whom the model will abstain."""
+
+    def verifier(self, enrolment: Enrolment) -> Verifier[Piece]:
+        """Higher scores are more alike."""
         raise NotImplementedError
 
     def check(self, fingerprint: str) -> None:
@@ -74,29 +86,6 @@ class SpeakerModel[Piece]:
                 f"these speakers were enrolled with model {fingerprint}, not with this "
                 f"'{self.name}' model, {self.fingerprint}; enrol them again"
             )
-
-
-class Screening[Piece]:
-    """Analyses recordings piece by piece. One with no usable piece is named in a warning, and kept in `refused`."""
-
-    def __init__(self, analyse: Callable[[np.ndarray], Piece]) -> None:
-        self._analyse = analyse
-        self.refused: dict[str, Unusable] = {}
-
-    def pieces(self, key: str, blocks: Iterable[np.ndarray]) -> Iterator[Piece]:
-        found, reason = False, Unusable("is empty")
-        for samples in blocks:
-            try:
-                piece = self._analyse(samples)
-            except Unusable as error:
-                reason = type(error)(str(error))  # without the traceback, which holds the audio
-            else:
-                found = True
-                yield piece
-        if not found:
-            if key not in self.refused:
-                log.warning("%s: %s", key, reason)
-            self.refused[key] = reason
 
 
 def each_speakers_pieces[Piece](speakers: Iterable[tuple[str, Iterable[Piece]]]) -> Iterator[tuple[str, list[Piece]]]:
@@ -111,11 +100,34 @@ def each_speakers_pieces[Piece](speakers: Iterable[tuple[str, Iterable[Piece]]])
         raise SparsekitError("there is nobody to enrol; give at least one speaker")
 
 
-def least_identifying_score(model: SpeakerModel, num_candidates: int, threshold: float | None) -> float:
-    """Below this, the best candidate is taken for a stranger.
+def enrol_with_advice[Piece](model: SpeakerModel[Piece], speakers: Iterable[tuple[str, Iterable[Piece]]]) -> Enrolment:
+    """Enrol a user's speakers, and warn of those whom the model will hardly recognise."""
 
-    With no threshold, a stranger is as likely beforehand as all the candidates together.
+    def timed(speaker: str, pieces: Iterable[Piece]) -> Iterator[Piece]:
+        seconds = 0.0
+        for piece in pieces:
+            seconds += model.seconds(piece)
+            yield piece
+        if 0 < seconds < LEAST_ENROLMENT_SECONDS:
+            log.warning("%s: has only %.1f s of speech, and will often be missed; enrol on 20 s", speaker, seconds)
+
+    enrolment = model.enrol((speaker, timed(speaker, pieces)) for speaker, pieces in speakers)
+    model.review(enrolment)
+    return enrolment
+
+
+def abstaining(scores: np.ndarray, is_unsure: np.ndarray | bool) -> np.ndarray:
+    """Squeeze the unsure scores that lie above -1 in between -1 and 0. They keep their order."""
+    return np.where(is_unsure & (scores > -1), -1 / (2 + np.maximum(scores, -1)), scores)
+
+
+def is_identified(model: SpeakerModel, scores: Sequence[float] | np.ndarray, threshold: float | None) -> bool:
+    """Whether the best of the candidates' scores names its speaker, rather than a stranger.
+
+    With no threshold, it does if that speaker is likelier than all else together. Beforehand a stranger is as likely
+    as all N candidates, so the best likelihood ratio must be at least N plus the others.
     """
-    if threshold is not None:
-        return threshold
-    return float(np.log(num_candidates)) if model.is_calibrated else NO_SPEECH_SCORE + 1
+    *others, best = sorted(scores)
+    if threshold is None:
+        threshold = np.logaddexp.reduce([np.log(len(scores)), *others]) if model.is_calibrated else NO_SPEECH_SCORE + 1
+    return best >= threshold

@@ -1,30 +1,20 @@
 """Paper 2's kind of recogniser: mixtures of background speakers, adapted to each enrolled one."""
 
 import hashlib
-import logging
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Self
 
 import numpy as np
 
 from sparsekit.errors import SparsekitError
 from sparsekit.gmm.diag import DiagGmm
-from sparsekit.speaker.channel_guard import ChannelGuard
-from sparsekit.speaker.enrolment import NO_SPEECH_SCORE, Enrolment, SpeakerModel, each_speakers_pieces
-from sparsekit.speaker.front_ends import FRONT_ENDS, Features, compute_features
+from sparsekit.speaker.enrolment import NO_SPEECH_SCORE, Enrolment, SpeakerModel, Verifier, each_speakers_pieces
+from sparsekit.speaker.front_ends import Features, compute_features
 from sparsekit.speaker.normalise import MIN_SPEAKERS, assign_roles, moments, nearest_cohorts, normalise
 from sparsekit.speaker.speech import SAMPLE_RATE
-from sparsekit.speaker.systems import ENROLMENT_BATCH, FUSED_V1, SYSTEMS, Part
-
-log = logging.getLogger(__name__)
+from sparsekit.speaker.systems import ENROLMENT_BATCH, Part, System
 
 COHORT_RECORDINGS = 8  # cohort models are enrolled like the protocols' targets
-
-
-class _Mended(dict[str, np.ndarray]):
-    """Features of audio whose top band was replaced."""
 
 
 class TrainedPart:
@@ -71,15 +61,15 @@ class TrainedPart:
 
 
 class MixtureModel(SpeakerModel[Features]):
-    """One of `SYSTEMS`, or the `fused` of stored models of version 1, with its UBMs."""
+    """A `System`, with its UBMs."""
 
-    is_calibrated = False
+    version, is_calibrated = 1, False
 
-    def __init__(self, name: str, ubms: Mapping[str, DiagGmm]) -> None:
-        self.name, self.system = name, FUSED_V1 if name == "fused" else SYSTEMS[name]
+    def __init__(self, name: str, system: System, ubms: Mapping[str, DiagGmm]) -> None:
+        self.name, self.system = name, system
         self.ubms = {front_end: ubms[front_end] for front_end in self.system.ubms}
         for front_end, ubm in self.ubms.items():
-            dim = FRONT_ENDS[front_end].frames(np.zeros(SAMPLE_RATE, np.float32)).shape[1]
+            dim = system.front_ends[front_end].frames(np.zeros(SAMPLE_RATE, np.float32)).shape[1]
             if ubm.dim != dim:
                 raise SparsekitError(
                     f"the UBM has {ubm.dim} values a frame, but the front end '{front_end}' gives {dim}; "
@@ -88,31 +78,12 @@ class MixtureModel(SpeakerModel[Features]):
         self.parts = [TrainedPart(part, self.ubms) for part in self.system.parts]
         self.num_parts, self.fingerprint = len(self.parts), ""
 
-    @cached_property
-    def _guard(self) -> ChannelGuard:
-        return ChannelGuard(self.parts[0].impostors)
-
     def analyse(self, samples: np.ndarray) -> Features:
-        if self.system is not FUSED_V1:
-            return compute_features(samples, self.system.front_ends)
-        samples = self._guard.conformed(samples)
-        features = compute_features(samples, self.system.front_ends)
-        if self._guard.has_other_top(features["linear"]):
-            return _Mended(compute_features(self._guard.with_usual_top(samples), self.system.front_ends))
-        return features
+        return compute_features(samples, self.system.front_ends)
 
-    def _described(self, speaker: str, pieces: Iterable[Features]) -> Iterator[list[np.ndarray]]:
-        """Mended pieces are left out: a mended test would match what the mending made up."""
-        counts = Counter[bool]()
-        for features in pieces:
-            counts[isinstance(features, _Mended)] += 1
-            if not isinstance(features, _Mended):
-                yield [part.describe(features) for part in self.parts]
-        fault = "differ from this model's background above 7 kHz, as resampled ones do"
-        if counts[True] > counts[False]:
-            raise SparsekitError(f"speaker {speaker}: the recordings {fault}; enrol with the model 'default'")
-        if counts[True]:
-            log.warning("speaker %s: %d recordings %s; left out", speaker, counts[True], fault)
+    def seconds(self, piece: Features) -> float:
+        name = self.parts[0].front_end
+        return len(piece[name]) * self.system.front_ends[name].frame_shift / 1000
 
     def fit(self, background: Iterable[tuple[str, Features]]) -> Self:
         """Learn from (speaker, recording) pairs of people who will not be enrolled or tested."""
@@ -138,7 +109,7 @@ class MixtureModel(SpeakerModel[Features]):
 
     def enrol(self, speakers: Iterable[tuple[str, Iterable[Features]]]) -> Enrolment:
         enrollers = [part.scorer.enroller() for part in self.parts]
-        described = ((speaker, self._described(speaker, pieces)) for speaker, pieces in speakers)
+        described = ((name, ([part.describe(each) for part in self.parts] for each in own)) for name, own in speakers)
         enrolled = {
             speaker: [enrol(own) for enrol, own in zip(enrollers, zip(*rows, strict=True), strict=True)]
             for speaker, rows in each_speakers_pieces(described)
@@ -147,11 +118,11 @@ class MixtureModel(SpeakerModel[Features]):
         references = [part.references(vectors) for part, vectors in zip(self.parts, models, strict=True)]
         return Enrolment(self.fingerprint, list(enrolled), models, references)
 
-    def verifier(self, enrolment: Enrolment) -> Callable[[Iterable[Features]], np.ndarray]:
+    def verifier(self, enrolment: Enrolment) -> Verifier[Features]:
         self.check(enrolment.fingerprint)
         matchers = list(map(TrainedPart.matcher, self.parts, enrolment.models, enrolment.references, strict=True))
 
-        def verify(pieces: Iterable[Features]) -> np.ndarray:
+        def verify(key: str, pieces: Iterable[Features]) -> np.ndarray:
             totals, length = np.zeros(len(enrolment.speakers)), 0
             for features in pieces:
                 frames = len(features[self.parts[0].front_end])

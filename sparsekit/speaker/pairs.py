@@ -29,7 +29,7 @@ def score_pairs[Piece](
                 partners[second].append(first)
         verify = model.verifier(enrolment)
         for second, pieces in read(partners):
-            row = verify(pieces)
+            row = verify(second, pieces)
             scores |= {(first, second): float(row[columns[first]]) for first in partners[second]}
     return scores
 

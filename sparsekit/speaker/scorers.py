@@ -10,8 +10,7 @@ from sparsekit.gmm.adapt import RELEVANCE, TopScorer, map_offsets, supervector
 from sparsekit.gmm.diag import DiagGmm
 from sparsekit.gmm.stats import accumulate
 from sparsekit.io.long_arrays import Rows
-from sparsekit.linear.nuisance import nap_basis, suppress, wccn_basis
-from sparsekit.sparse.spherical import unit_rows
+from sparsekit.linear.nuisance import nap_basis, suppress
 
 Descriptions = Sequence[np.ndarray]
 Matcher = Callable[[Descriptions], np.ndarray]
@@ -102,70 +101,3 @@ class SupervectorSvm(Scorer):
     def matcher(self, models: np.ndarray) -> Matcher:
         # The weights lie outside the nuisance directions, so the recordings need no projection.
         return lambda recordings: np.array(recordings) @ models[:, :-1].T + models[:, -1]
-
-
-class _Cosine(Scorer):
-    """The cosine between fixed-size vectors, once centred and whitened within speakers."""
-
-    learned: ClassVar[tuple[str, ...]] = ("mean", "nuisance")
-    WCCN_RIDGE, WCCN_RANK = 0.3, 250
-
-    def embed(self, recordings: Descriptions) -> np.ndarray:
-        return np.array(recordings)
-
-    def fit(self, background: Descriptions, speakers: np.ndarray) -> None:
-        vectors = self.embed(background)
-        self.mean = vectors.mean(axis=0)
-        self.nuisance = wccn_basis(vectors, speakers, self.WCCN_RIDGE, self.WCCN_RANK)
-
-    def _directions(self, recordings: Descriptions) -> np.ndarray:
-        return unit_rows(suppress(self.embed(recordings) - self.mean, self.nuisance))
-
-    def enroller(self) -> Callable[[Descriptions], np.ndarray]:
-        return lambda recordings: unit_rows(self._directions(recordings).mean(axis=0))
-
-    def matcher(self, models: np.ndarray) -> Matcher:
-        return lambda recordings: self._directions(recordings) @ models.T
-
-
-class SupervectorCosine(_Cosine):
-    """Compares supervectors. A sentence fills few components, so the prior is weaker than for a whole speaker."""
-
-    RELEVANCE = 4.0
-
-    def describe(self, frames: np.ndarray) -> np.ndarray:
-        return recording_supervector(self.ubm, frames, self.RELEVANCE)
-
-
-class CovarianceCosine(_Cosine):
-    """Compares the matrix logarithms of recordings' covariances, which no fixed filter changes, and their means."""
-
-    learned = (*_Cosine.learned, "frame_mean", "whitening")
-    needs_ubm = False
-    PRIOR_FRAMES = 50  # of the background's covariance, which keeps a short recording's full in rank
-
-    def describe(self, frames: np.ndarray) -> np.ndarray:
-        """The sums of 1, x and x x', as one matrix."""
-        rows = np.column_stack([np.ones(len(frames)), frames])
-        return rows.T @ rows
-
-    def fit(self, background: Descriptions, speakers: np.ndarray) -> None:
-        _, self.frame_mean, covariance = _moments(np.sum(background, axis=0))
-        variances, axes = np.linalg.eigh(covariance)
-        self.whitening = axes / np.sqrt(np.maximum(variances, 1e-6))
-        super().fit(background, speakers)
-
-    def embed(self, recordings: Descriptions) -> np.ndarray:
-        return np.array([self._log_covariance(sums) for sums in recordings], np.float32)
-
-    def _log_covariance(self, sums: np.ndarray) -> np.ndarray:
-        count, mean, covariance = _moments(sums)
-        variances, axes = np.linalg.eigh(self.whitening.T @ covariance @ self.whitening)
-        logarithm = axes * np.log((count * variances + self.PRIOR_FRAMES) / (count + self.PRIOR_FRAMES)) @ axes.T
-        return np.append(logarithm[np.triu_indices(len(mean))], (mean - self.frame_mean) @ self.whitening)
-
-
-def _moments(sums: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-    count = sums[0, 0]
-    mean = sums[0, 1:] / count
-    return count, mean, sums[1:, 1:] / count - np.outer(mean, mean)

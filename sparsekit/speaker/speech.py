@@ -52,13 +52,15 @@ def find_speech(samples: np.ndarray) -> Speech:
         raise Unusable(f"has {seconds:.2f} s of speech, and {MIN_SPEECH_SECONDS} s is the least; record more")
     if _voicing(long[frames]) < _MIN_VOICING:
         raise Unusable("has sound but no voiced speech; record again, with less noise")
+    is_wide = fills(short, frames, _OUTER_BANDS_DB) and _mirroring(short[frames], 4000) < _MAX_MIRRORING
+    is_clear = fills(short, frames, _UPPER_TELEPHONE_DB) and _mirroring(short[frames], 2000) < _MAX_MIRRORING
+    return Speech(short, long, frames, is_wide, not is_clear)
+
+
+def fills(short: np.ndarray, frames: np.ndarray, bands: dict[tuple[float, float], float]) -> bool:
+    """Whether the speech in each of these bands lies at least its dB over that in the telephone band."""
     inner = _speech_power(short, frames, TELEPHONE_HERTZ)
-
-    def fills(bands: dict[tuple[float, float], float], mirror_hertz: float) -> bool:
-        is_filled = all(_speech_power(short, frames, band) > inner * 10 ** (db / 10) for band, db in bands.items())
-        return is_filled and _mirroring(short[frames], mirror_hertz) < _MAX_MIRRORING
-
-    return Speech(short, long, frames, fills(_OUTER_BANDS_DB, 4000), not fills(_UPPER_TELEPHONE_DB, 2000))
+    return all(_speech_power(short, frames, band) > inner * 10 ** (db / 10) for band, db in bands.items())
 
 
 def bins_between(hertz: np.ndarray, low: float, high: float) -> slice:

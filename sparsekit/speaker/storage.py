@@ -1,49 +1,57 @@
 """A speaker model, and the speakers enrolled with it, as versioned model files.
 
-Version 1 holds the mixture systems, and version 2 holds `fused`. A change to a front end, a scorer or a system's
-parts changes what stored arrays mean, and needs a new version.
+Version 1 holds the mixture systems, and version 2 holds `fused`. A change to a front
+end, a scorer or a system's parts changes what stored arrays mean, and needs a new version.
 """
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
-
-import numpy as np
+from typing import Any
 
 from sparsekit.errors import SparsekitError, located
 from sparsekit.gmm.diag import DiagGmm
 from sparsekit.io.models import Arrays, nest, read_model, write_model
 from sparsekit.io.outputs import guarded_by
 from sparsekit.io.streams import PathLike
-from sparsekit.speaker.embedding_model import EmbeddingModel
+from sparsekit.speaker.embedding_model import NAME, EmbeddingModel
 from sparsekit.speaker.enrolment import Enrolment, SpeakerModel
-from sparsekit.speaker.mixture_model import MixtureModel, TrainedPart
+lazy from sparsekit.speaker.mixture_model import MixtureModel
+lazy from sparsekit.speaker.stored.fused_v1 import FusedV1
+lazy from sparsekit.speaker.systems import SYSTEMS
 
 MODEL_KIND, ENROLMENT_KIND = "speaker-model", "enrolled-speakers"
-MIXTURE_VERSION, VERSION = 1, 2
+VERSION = EmbeddingModel.version
 DEFAULT = "default"
 SHIPPED = Path(__file__).with_name("default.npz")
 
 
-class ShippedModel(EmbeddingModel):
-    """What `default` is, or once was. A file of its speakers holds a copy of it, and so outlives a new release."""
-
-
-def _part_arrays(part: TrainedPart) -> dict[str, np.ndarray]:
-    impostors = {f"impostors/{number}": description for number, description in enumerate(part.impostors)}
-    return {"cohort": part.cohort} | {name: getattr(part.scorer, name) for name in part.scorer.learned} | impostors
-
-
-def save_model(path: PathLike, model: SpeakerModel) -> None:
+def _packed(model: SpeakerModel) -> tuple[dict[str, Any], Arrays]:
     settings = {"system": model.name, "fingerprint": model.fingerprint}
     if isinstance(model, EmbeddingModel):
-        write_model(path, MODEL_KIND, VERSION, settings, model.arrays)
-        return
+        return settings, model.arrays
     assert isinstance(model, MixtureModel)
     groups = {f"ubm/{name}": asdict(ubm) for name, ubm in model.ubms.items()}
-    groups |= {f"part{number}": _part_arrays(part) for number, part in enumerate(model.parts)}
-    write_model(path, MODEL_KIND, MIXTURE_VERSION, settings | {"ubms": list(model.ubms)}, nest(groups))
+    for number, part in enumerate(model.parts):
+        learned = {name: getattr(part.scorer, name) for name in part.scorer.learned}
+        impostors = {f"impostors/{at}": description for at, description in enumerate(part.impostors)}
+        groups[f"part{number}"] = {"cohort": part.cohort} | learned | impostors
+    return settings | {"ubms": list(model.ubms)}, nest(groups)
+
+
+def _unpacked(version: int, settings: dict[str, Any], arrays: Arrays) -> SpeakerModel:
+    if version > 1:
+        return EmbeddingModel(arrays)
+    name, ubms = settings["system"], {name: DiagGmm(**arrays.under(f"ubm/{name}")) for name in settings["ubms"]}
+    model = FusedV1(ubms) if name == NAME else MixtureModel(name, SYSTEMS[name], ubms)
+    model.fingerprint = settings["fingerprint"]
+    for number, part in enumerate(model.parts):
+        own = arrays.under(f"part{number}")
+        part.cohort, part.impostors = own["cohort"], list(own.under("impostors").values())
+        for learned in part.scorer.learned:
+            setattr(part.scorer, learned, own[learned])
+    return model
 
 
 @contextmanager
@@ -57,41 +65,36 @@ def _unpacking(path: PathLike) -> Iterator[None]:
             raise SparsekitError(f"lacks a part or has a wrong one ({error}); make it again") from None
 
 
+def save_model(path: PathLike, model: SpeakerModel) -> None:
+    write_model(path, MODEL_KIND, model.version, *_packed(model))
+
+
 def load_model(path: PathLike, speakers: PathLike | None = None) -> SpeakerModel:
-    """Read a model. `default` is the shipped one, or the one that was shipped when these `speakers` were enrolled."""
-    if path == DEFAULT:
-        if speakers is not None:
-            with guarded_by(None):  # the same file may be the output
-                copy = read_model(speakers, ENROLMENT_KIND, VERSION).arrays.under("model")
-            if copy:
-                with _unpacking(speakers):
-                    return ShippedModel(copy)
-        return ShippedModel(read_model(SHIPPED, MODEL_KIND, VERSION).arrays)
-    version, settings, arrays = read_model(path, MODEL_KIND, VERSION)
+    """Read a model. `default` is the one that these `speakers` hold a copy of, or else the shipped one."""
+    if path == DEFAULT and speakers is not None:
+        with guarded_by(None):  # the same file may be the output
+            version, settings, arrays = read_model(speakers, ENROLMENT_KIND, VERSION)
+        if copy := arrays.under("model"):
+            with _unpacking(speakers):
+                model = _unpacked(version, settings, copy)
+            model.is_default = True
+            return model
+    stored = read_model(SHIPPED if path == DEFAULT else path, MODEL_KIND, VERSION)
     with _unpacking(path):
-        return _mixture_model(settings, arrays) if version == MIXTURE_VERSION else EmbeddingModel(arrays)
-
-
-def _mixture_model(settings: dict, arrays: Arrays) -> MixtureModel:
-    ubms = {name: DiagGmm(**arrays.under(f"ubm/{name}")) for name in settings["ubms"]}
-    model = MixtureModel(settings["system"], ubms)
-    model.fingerprint = settings["fingerprint"]
-    for number, part in enumerate(model.parts):
-        own = arrays.under(f"part{number}")
-        part.cohort, part.impostors = own["cohort"], list(own.under("impostors").values())
-        for name in part.scorer.learned:
-            setattr(part.scorer, name, own[name])
+        model = _unpacked(*stored)
+    model.is_default = path == DEFAULT
     return model
 
 
-def save_enrolment(path: PathLike, enrolment: Enrolment, model: SpeakerModel) -> None:
+def save_enrolment(path: PathLike, enrolment: Enrolment, model: SpeakerModel, *, with_model: bool = False) -> None:
+    """The file holds a copy of the model if asked, and always of `default`, so that it outlives a new release."""
     parts = zip(enrolment.models, enrolment.references, strict=True)
     groups = {f"part{number}": {"models": part[0], "references": part[1]} for number, part in enumerate(parts)}
-    if isinstance(model, ShippedModel):
-        groups["model"] = model.arrays
-    settings = {"fingerprint": enrolment.fingerprint, "speakers": enrolment.speakers}
-    version = VERSION if isinstance(model, EmbeddingModel) else MIXTURE_VERSION
-    write_model(path, ENROLMENT_KIND, version, settings, nest(groups))
+    settings: dict[str, Any] = {}
+    if with_model or model.is_default:
+        settings, groups["model"] = _packed(model)
+    settings |= {"fingerprint": enrolment.fingerprint, "speakers": enrolment.speakers}
+    write_model(path, ENROLMENT_KIND, model.version, settings, nest(groups))
 
 
 def enrolled_names(path: PathLike) -> list[str]:

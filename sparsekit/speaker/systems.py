@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+from sparsekit.speaker.front_ends import FRONT_ENDS, SpeakerCepstra
 from sparsekit.speaker.normalise import Normalisation
-from sparsekit.speaker.scorers import CovarianceCosine, LikelihoodRatio, Scorer, SupervectorCosine, SupervectorSvm
+from sparsekit.speaker.scorers import LikelihoodRatio, Scorer, SupervectorSvm
 
 # Speakers who meet the impostors in one product. Its rounding depends on them all, so jobs keep such runs whole.
 ENROLMENT_BATCH = 64
@@ -26,8 +27,8 @@ class System:
     max_background: int = 5000
 
     @property
-    def front_ends(self) -> list[str]:
-        return sorted({part.front_end for part in self.parts})
+    def front_ends(self) -> dict[str, SpeakerCepstra]:
+        return {part.front_end: FRONT_ENDS[part.front_end] for part in self.parts}
 
     @property
     def ubms(self) -> list[str]:
@@ -44,14 +45,3 @@ SYSTEMS = {
     "snorm": System((Part("paper", LikelihoodRatio, "s"),)),
     "svm_nap": System((Part("paper", partial(SupervectorSvm, nap_rank=40)),)),
 }
-
-# What `fused` means in a model file of version 1. It recognises the channel as much as the voice.
-FUSED_V1 = System(
-    (
-        Part("linear", LikelihoodRatio, "s"),
-        Part("linear", SupervectorCosine, "s"),
-        Part("harmonic", SupervectorCosine, "s"),
-        Part("mel", CovarianceCosine, "s"),
-    ),
-    max_background=2000,
-)

@@ -1,7 +1,9 @@
 """Training any system on a user's background speakers. `fused` is a pretrained model, adapted to them."""
 
+import itertools
+import logging
 import zlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -18,21 +20,43 @@ from sparsekit.speaker.embedding_model import NAME, Band, EmbeddingModel, Voicep
 from sparsekit.speaker.enrolment import SpeakerModel
 from sparsekit.speaker.front_ends import compute_features
 from sparsekit.speaker.mixture_model import MixtureModel
-from sparsekit.speaker.pretraining import speaker_augmenter
+from sparsekit.speaker.screening import Screening
 from sparsekit.speaker.speech import Unusable
 from sparsekit.speaker.systems import SYSTEMS
 from sparsekit.speaker.ubm import train_ubm
+lazy from sparsekit.speaker.pretraining import speaker_augmenter
+
+log = logging.getLogger(__name__)
 
 SYSTEM_NAMES = [*SYSTEMS, NAME]
 
-# Given a way to analyse a piece, and about how many pieces are wanted (None for all), it yields (speaker, piece).
-Background = Callable[[Callable[[np.ndarray], Any], int | None], Iterable[tuple[str, Any]]]
+# Gives each background speaker's pieces, as this screening analyses them.
+type Background = Callable[[Screening], Mapping[str, Iterable[Any]]]
 
-_ADAPTATION_PIECES = 700
-_DEGRADED_COPIES = 2
+_MOST_PIECES_A_SPEAKER = 20
+_ADAPTATION_PIECES, _DEGRADED_COPIES = 700, 2
 _PRIOR_SPEAKERS = 10  # the pretrained model counts for this many background speakers
 _FAMILIARITY = 0.7  # the most that adaptation makes new speakers as familiar as the pretrained cohort is
 _WCCN_RIDGE, _WCCN_RANK = 2.0, 100
+
+
+def _analysed[Piece](
+    background: Background, analyse: Callable[[np.ndarray], Piece], limit: int | None, seed: int
+) -> Iterator[tuple[str, Piece]]:
+    """(speaker, piece) pairs: all of them, or about `limit`, of speakers in a random order so that it is fair."""
+    speakers = background(Screening(analyse))
+    if limit is None:
+        yield from ((speaker, piece) for speaker, pieces in speakers.items() for piece in pieces)
+        return
+    names, count = list(speakers), 0
+    for taken, index in enumerate(np.random.default_rng(seed).permutation(len(names))):
+        if count >= limit:
+            if count:
+                log.info("Using %d recordings, of %d of the %d background speakers", count, taken, len(names))
+            return
+        for piece in itertools.islice(speakers[names[index]], _MOST_PIECES_A_SPEAKER):
+            count += 1
+            yield names[index], piece
 
 
 def train_mixtures(
@@ -40,12 +64,11 @@ def train_mixtures(
 ) -> SpeakerModel:
     """Train one of `SYSTEMS`, with its UBMs unless they are given."""
     system = SYSTEMS[name]
-    analyse = partial(compute_features, front_ends=system.front_ends)
+    pieces = partial(_analysed, background, partial(compute_features, front_ends=system.front_ends), seed=seed)
     ubms = ubms or {
-        front_end: train_ubm((features for _, features in background(analyse, None)), front_end, seed)
-        for front_end in system.ubms
+        front_end: train_ubm((features for _, features in pieces(None)), front_end, seed) for front_end in system.ubms
     }
-    return MixtureModel(name, ubms).fit(background(analyse, system.max_background))
+    return MixtureModel(name, system, ubms).fit(pieces(system.max_background))
 
 
 def adapt(model: SpeakerModel, background: Background, seed: int) -> SpeakerModel:
@@ -65,7 +88,7 @@ def adapt(model: SpeakerModel, background: Background, seed: int) -> SpeakerMode
 
     rows = [
         (speaker, number == 0, *copy)
-        for speaker, copies in background(with_copies, _ADAPTATION_PIECES)
+        for speaker, copies in _analysed(background, with_copies, _ADAPTATION_PIECES, seed)
         for number, copy in enumerate(copies)
     ]
     if (found := len({row[0] for row in rows})) < 2:

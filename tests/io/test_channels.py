@@ -13,7 +13,6 @@ from sparsekit.corpora.recordings import read_mono
 from sparsekit.data.datadir import DataDir
 from sparsekit.data.recordings import read_utterances
 from sparsekit.errors import SparsekitError
-from sparsekit.speaker.reading import read_pieces
 
 CALL = np.random.default_rng(0).normal(0, 3000, (16000, 2)).astype(np.int16)
 SIDES = {"call-A": "call A", "call-B": "call B"}
@@ -36,16 +35,11 @@ def test_wav_copy_keeps_every_channel_unless_one_is_named(run):
     np.testing.assert_allclose(soundfile.read("slow.wav", dtype="int16")[0], expected, atol=1)
 
 
-def read_as_speaker(name):
-    data = DataDir({"wav.scp": {"u": name}, "utt2spk": {"u": "s"}})
-    return [list(pieces) for _, pieces in read_pieces(data, [])]
-
-
 def read_as_utterance(name):
     return list(read_utterances(DataDir({"wav.scp": {"u": name}, "utt2spk": {"u": "s"}}), 16000))
 
 
-@pytest.mark.parametrize("read", [read_as_speaker, read_as_utterance, lambda name: read_mono(name, 16000)])
+@pytest.mark.parametrize("read", [read_as_utterance, lambda name: read_mono(name, 16000)])
 def test_every_reader_warns_of_stereo_and_refuses_a_silent_channel_beside_a_live_one(read, tmp_path, caplog):
     with caplog.at_level(logging.WARNING):
         read(str(tmp_path / "call.wav"))

@@ -6,12 +6,13 @@ from sparsekit.data.datadir import DataDir
 from sparsekit.errors import SparsekitError
 from sparsekit.io.audio import write_wave
 from sparsekit.io.tables import read_table
-from sparsekit.linear.nuisance import nap_basis, suppress, wccn_basis
+from sparsekit.linear.nuisance import nap_basis, suppress
 from sparsekit.speaker.conditions import MISMATCHES
 from sparsekit.speaker.front_ends import FRONT_ENDS
 from sparsekit.speaker.normalise import assign_roles, moments, nearest_cohorts, normalise
 from sparsekit.speaker.protocol import make_protocol, make_session_protocols
 from sparsekit.speaker.scorers import SupervectorSvm
+from sparsekit.speaker.stored import parts_v1
 
 
 @pytest.fixture
@@ -36,16 +37,16 @@ def test_linear_bands_peak_at_evenly_spaced_frequencies():
     for band in (3, 40, 90):
         tone = 1000 * np.sin(2 * np.pi * centres[band] / 16000 * np.arange(400))
 
-        front_end = FRONT_ENDS["linear"]
+        front_end = parts_v1.FRONT_ENDS["linear"]
         assert front_end.band_energies(front_end.join([tone]))[0][:, 0].argmax() == band
 
 
-@pytest.mark.parametrize("name", FRONT_ENDS)
-def test_digital_silence_gives_no_frames(rng, name):
+@pytest.mark.parametrize("front_end", (FRONT_ENDS | parts_v1.FRONT_ENDS).values())
+def test_digital_silence_gives_no_frames(rng, front_end):
     silence, noise = np.zeros(32000, np.float32), rng.normal(0, 30, 16000).astype(np.float32)
 
-    assert len(FRONT_ENDS[name].frames(silence)) == 0
-    assert 98 <= len(FRONT_ENDS[name].frames(np.concatenate([silence, noise, silence]))) <= 108
+    assert len(front_end.frames(silence)) == 0
+    assert 98 <= len(front_end.frames(np.concatenate([silence, noise, silence]))) <= 108
 
 
 def test_normalisations_follow_their_formulas():
@@ -105,17 +106,6 @@ def test_nap_removes_a_planted_channel_direction_and_keeps_the_speakers(rng):
 
     np.testing.assert_allclose(suppress(vectors, nap_basis(vectors, speakers, 1)), voices[speakers], atol=0.05)
     assert len(nap_basis(rng.normal(size=(60, 80)), speakers, 70)) == 50
-
-
-def test_wccn_inverts_the_within_speaker_scatter_with_its_ridge(rng):
-    vectors, speakers = rng.normal(size=(40, 6)) * np.arange(1, 7), np.arange(40) // 4
-    residuals = vectors - vectors.reshape(10, 4, 6).mean(axis=1)[speakers]
-    scatter = residuals.T @ residuals
-
-    transform = suppress(np.eye(6), wccn_basis(vectors, speakers, ridge=0.3, rank=6))
-
-    expected = np.linalg.inv(np.eye(6) + scatter / (0.3 * np.trace(scatter) / 6))
-    np.testing.assert_allclose(transform @ transform, expected, atol=1e-10)
 
 
 def corpus_of(speakers, sentences, **tables):

@@ -1,19 +1,12 @@
-"""The shipped speaker model, its parts, and stored models of every version."""
-
-import shutil
+"""The shipped speaker model, its parts, and its use."""
 
 import numpy as np
 import pytest
 from scipy.linalg import logm
-from scipy.signal import butter, sosfilt
 
-from sparsekit.corpora.layouts import measure_audio, read_corpus
-from sparsekit.data.datadir import DataDir
-from sparsekit.data.recordings import read_utterances
 from sparsekit.errors import SparsekitError
 from sparsekit.features.augment import Augmenter, telephone_band
-from sparsekit.features.resample import join_blocks, resample
-from sparsekit.io.audio import write_wave
+from sparsekit.features.resample import resample
 from sparsekit.io.tables import read_table
 from sparsekit.linear.nuisance import leading_wccn_basis, suppress
 from sparsekit.speaker import storage
@@ -23,62 +16,7 @@ from sparsekit.speaker.embedding_model import EmbeddingModel
 from sparsekit.speaker.pretraining import pretrain, speaker_augmenter
 from sparsekit.speaker.recogniser import SpeakerRecogniser
 from sparsekit.speaker.speech import Unusable, find_speech
-from tests.helpers import STORED
-
-RATE = 16000
-
-
-def voice(pitch, seed, seconds=2.0):
-    """A made-up talker: syllables of a gliding buzz through two resonances, with a hiss and pauses."""
-    rng, times = np.random.default_rng(seed), np.arange(int(seconds * RATE)) / RATE
-    cycles = np.cumsum(pitch * (1 + 0.12 * np.sin(2 * np.pi * (1.3 * times + rng.random())))) / RATE
-    source = (cycles % 1 - 0.5 + 0.02 * rng.standard_normal(len(times))) * (times % 0.25 < 0.19)
-    syllables = []
-    for part in np.array_split(source, int(4 * seconds)):
-        centres = pitch**0.3 * rng.uniform([80, 250], [170, 450])
-        resonances = (
-            sosfilt(butter(1, [0.9 * at, 1.1 * at], "bandpass", fs=RATE, output="sos"), part) for at in centres
-        )
-        syllables.append(0.15 * part + sum(resonances))
-    return (8000 * np.concatenate(syllables) + rng.normal(0, 3, len(times))).astype(np.float32)
-
-
-def save(path, samples, rate=RATE):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with open(path, "wb") as stream:
-        write_wave(stream, samples, rate)
-
-
-def by_speaker(data):
-    return {
-        speaker: [join_blocks(blocks) / 32768 for _, blocks in read_utterances(data.subset(keys), RATE)]
-        for speaker, keys in data.spk2utt.items()
-    }
-
-
-def without_speech():
-    rng, times = np.random.default_rng(0), np.arange(3 * RATE) / RATE
-    white, hum = (
-        rng.normal(0, 1000, len(times)),
-        sum(2000 / k * np.sin(2 * np.pi * 50 * k * times) for k in range(1, 12)),
-    )
-    gate = times % 0.4 < 0.25
-    sounds = [
-        0 * white,
-        white,
-        white * gate,
-        hum,
-        hum + white / 100,
-        np.cumsum(white) / 50,
-        voice(120, 0)[:3000],
-        white[:0],
-    ]
-    return [sound.astype(np.float32) for sound in sounds]
-
-
-@pytest.fixture(scope="module")
-def voices(demo):
-    return by_speaker(DataDir.read(demo("sentences", 6)))
+from tests.speaker.voices import RATE, save, voice, without_speech
 
 
 @pytest.mark.parametrize("sound", without_speech())
@@ -177,8 +115,8 @@ def test_the_default_model_ignores_gain_rate_pauses_and_the_type_of_samples(voic
 
 
 @pytest.mark.parametrize("narrow_sides", [0, 1, 2])
-def test_a_threshold_holds_on_real_speakers_in_either_band(corpora, narrow_sides):
-    speakers = list(by_speaker(measure_audio(read_corpus(corpora / "timit_sample").data)[0]).values())
+def test_a_threshold_holds_on_real_speakers_in_either_band(timit, narrow_sides):
+    speakers = list(timit.values())
     recogniser, tests = SpeakerRecogniser(), []
     for number, clips in enumerate(speakers):
         narrow = [telephone_band(clip, RATE) for clip in clips]
@@ -255,11 +193,11 @@ def test_kaldi_reads_the_embeddings_which_are_pythons(run, kaldi, voices, tmp_pa
     [
         (lambda recogniser: recogniser.score([np.ones(9)]), "nobody is enrolled"),
         (lambda recogniser: recogniser.enrol("a b", []), "speaker is 'a b'"),
-        (lambda recogniser: recogniser.enrol("a", np.ones(9)), "waveforms has the shape"),
-        (lambda recogniser: recogniser.embed([np.ones((9, 2))]), r"waveforms\[0\]: has the shape"),
-        (lambda recogniser: recogniser.embed([np.ones(9)]), r"waveforms\[0\]: has too little speech"),
+        (lambda recogniser: recogniser.enrol("a", np.ones(9)), r"X\[0\]: has the shape"),
+        (lambda recogniser: recogniser.embed([np.ones((9, 2))]), r"X\[0\]: has the shape"),
+        (lambda recogniser: recogniser.embed([np.ones(9)]), r"X\[0\]: has too little speech"),
         (lambda recogniser: recogniser.embed([np.ones(9)], sample_rate=16), "sample_rate is 16"),
-        (lambda recogniser: recogniser.train([np.ones(9)], "ab"), "speakers has 2"),
+        (lambda recogniser: recogniser.train([np.ones(9)], "ab"), "y has 2"),
         (lambda recogniser: recogniser.train([], [], system="gmm"), "system is 'gmm'"),
     ],
 )
@@ -295,35 +233,47 @@ def test_pretraining_without_labels_tells_new_voices_apart():
     assert isinstance(model, EmbeddingModel) and scores.diagonal().min() > 0 > np.fliplr(scores).diagonal().max()
 
 
-@pytest.mark.parametrize(
-    "name, expected", [("fused_v1", {"high": -0.363, "low": 1.803}), ("v2", {"high": -2.828, "low": -0.114})]
-)
-def test_stored_models_of_fused_still_give_their_scores(name, expected):
-    """The samples were trained on `voice`. Version 1's scores are those of release 0.1.0."""
-    recogniser = SpeakerRecogniser(STORED / f"speaker_model_{name}.npz", STORED / f"enrolled_speakers_{name}.npz")
+@pytest.mark.parametrize("system", ["default", "ubm"])
+def test_fit_predict_save_and_load_work_as_the_other_estimators_do(voices, system, tmp_path):
+    (a, first), (b, second), (_, third), *_ = voices.items()
+    blank = SpeakerRecogniser() if system == "default" else SpeakerRecogniser.train(third, [0] * 12, system=system)
+    fitted = blank.enrol("earlier", third[:4]).fit(second[:6] + first[:6], [b] * 6 + [a] * 6)
 
-    scores = recogniser.score([np.rint(voice(110, 50)).astype(np.int16)])[0]
+    fitted.save(tmp_path / "both.npz")
+    loaded, tests = SpeakerRecogniser.load(tmp_path / "both.npz"), [first[8], second[8]]
 
-    assert dict(zip(recogniser.speakers, scores, strict=True)) == pytest.approx(expected, abs=0.02)
+    assert loaded.classes_.tolist() == loaded.predict(tests).tolist() == [a, b]
+    np.testing.assert_array_equal(loaded.score(tests), fitted.score(tests))
 
 
-def test_version_1_of_fused_mends_gain_and_rate_and_refuses_the_rest(run, tmp_path, caplog):
-    for name in ("speaker_model", "enrolled_speakers"):
-        shutil.copy(STORED / f"{name}_fused_v1.npz", tmp_path / f"{name}.npz")
-    files, spoken = ("speaker_model.npz", "enrolled_speakers.npz"), voice(110, 50)
-    for name, samples, rate in [
-        ("plain", spoken, RATE),
-        ("quiet", spoken / 8, RATE),
-        ("high", resample(spoken, RATE, 48000), 48000),
-        ("call", resample(telephone_band(spoken, RATE), RATE, 8000), 8000),
-        ("noise", without_speech()[1], RATE),
-    ]:
-        save(tmp_path / f"{name}.wav", samples, rate)
+def test_enrolling_on_under_five_seconds_warns(caplog):
+    recogniser = SpeakerRecogniser().enrol("enough", [voice(120, 0, 7) / 32768])
+    assert "has only" not in caplog.text
 
-    lines = run("verify-speakers", "--speaker=low", *files, "high.wav", "noise.wav", "plain.wav", "quiet.wav").out
-    high, noise, plain, quiet = (float(line.split()[2]) for line in lines.splitlines())
+    recogniser.enrol("brief", [np.pad(voice(120, 0, 3), 4 * RATE) / 32768])
 
-    assert noise == -1000 and [high, quiet] == pytest.approx([plain, plain], rel=0.25)
-    run("verify-speakers", "--output=scores", *files, "call.wav", ok=False)
-    run("enrol-speakers", "--speaker=new", files[0], "new.npz", "high.wav", ok=False)
-    assert not (tmp_path / "scores").exists() and not (tmp_path / "new.npz").exists()
+    assert "brief: has only 2." in caplog.text
+
+
+def test_the_binaries_take_every_kind_of_audio_argument(run, voices, tmp_path):
+    paths = {f"people/{name}/{at}.wav": name for name in list(voices)[:2] for at in range(3)}
+    for path, name in paths.items():
+        save(tmp_path / path, voices[name][int(path[-5])] * 32768)
+    (tmp_path / "sheet.csv").write_text("path,speaker\n" + "".join(f"{path},{name}\n" for path, name in paths.items()))
+    (tmp_path / "wav.scp").write_text("".join(f"{path} {path}\n" for path in paths))
+
+    run("enrol-speakers default folder.npz people")
+    run("enrol-speakers default sheet.npz sheet.csv")
+    run("enrol-speakers --speaker=both default table.npz scp:wav.scp")
+    scores = [
+        run("verify-speakers", "default", *pair).out
+        for pair in (("folder.npz", "people"), ("sheet.npz", "scp:wav.scp"))
+    ]
+    vectors = [
+        run("extract-speaker-embeddings", "default", "ark,t:-", audio).out for audio in ("people", "scp:wav.scp")
+    ]
+
+    assert scores[0] == scores[1] and len(scores[0].splitlines()) == 12
+    assert vectors[0] == vectors[1] and len(vectors[0].splitlines()) == 6
+    assert storage.enrolled_names("table.npz") == ["both"]
+    assert "--speaker=" in run("enrol-speakers default none.npz scp:wav.scp", ok=False).err

@@ -1,0 +1,1 @@
+"""Readers of older stored speaker models. Only `storage` imports them."""
