@@ -1,3 +1,4 @@
+import logging
 import os
 import shutil
 import sys
@@ -10,6 +11,7 @@ from tests.helpers import ROOT, run_command
 
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # tests run side by side
+logging.getLogger("sparsekit.compiled.notice").disabled = True  # it would land in whichever test compiles first
 
 
 @pytest.hookimpl(tryfirst=True)  # before `-m` chooses

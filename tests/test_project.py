@@ -11,8 +11,8 @@ from sparsekit.cli._main import binaries, main
 from tests.helpers import ROOT, read_results, run_command
 
 # From the bottom up. A package imports only earlier ones, so there can be no cycle.
-LAYERS = ["errors", "choices", "io", "report", "linear", "sparse", "gmm", "features", "hmm", "codec", "encoder"]
-LAYERS += ["data", "corpora", "align", "speaker", "units", "jobs", "cli"]
+LAYERS = ["errors", "choices", "io", "report", "compiled", "linear", "sparse", "gmm", "features", "hmm", "codec"]
+LAYERS += ["encoder", "data", "corpora", "align", "speaker", "units", "jobs", "cli"]
 DEPTH = {package: depth for depth, package in enumerate(LAYERS)}
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -56,7 +56,10 @@ def test_the_overview_lists_the_recipes_own_steps_apart(capsys):
 
 
 def test_light_binaries_load_no_heavy_library():
-    code = "import sys, sparsekit.cli.copy_feats, sparsekit.cli.compute_mfcc_feats; print(*sys.modules)"
+    code = """import sys, numpy, sparsekit.cli.copy_feats, sparsekit.cli.compute_mfcc_feats
+sparsekit.Mfcc().compute(numpy.ones(999))
+print(*sys.modules)"""
+    run_command(sys.executable, "-c", code)  # which may have to compile
     assert not {"numba", "scipy", "sklearn", "matplotlib"} & set(run_command(sys.executable, "-c", code).stdout.split())
 
 

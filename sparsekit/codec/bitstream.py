@@ -16,8 +16,8 @@ import struct
 from typing import Any, NamedTuple
 
 from sparsekit.codec.kernels import entropy, synthesis
-from sparsekit.codec.kernels.kernel import zeros
 from sparsekit.codec.kernels.synthesis import BLOCK, HISTORY, SUBFRAMES
+from sparsekit.compiled.kernel import zeros
 from sparsekit.errors import SparsekitError
 
 _HEADER = struct.Struct("<BBHiI")

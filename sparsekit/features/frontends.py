@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from sparsekit.errors import SparsekitError
-from sparsekit.features.band_dft import VECTOR_FRAMES, tiled_product
+from sparsekit.features.kernels.tables import Matrix
 from sparsekit.features.spectrum import EPSILON, MelSpectrum, Runs, inverse_mel
 from sparsekit.io.long_arrays import Rows
 from sparsekit.io.spool import Spool
@@ -58,7 +58,7 @@ class FrontEnd(MelSpectrum):
             waiting.append((key, pieces))
             for run in self.runs(blocks):
                 batch.append((run, pieces))
-                size += len(run) + VECTOR_FRAMES * self.shift
+                size += len(run)
                 if size >= _BATCH_SAMPLES:
                     self._compute_batch(batch)
                     yield from self._joined(waiting[:-1])
@@ -71,8 +71,8 @@ class FrontEnd(MelSpectrum):
         if batch:
             runs = self.join([run for run, _ in batch])
             features = self._columns(runs).T
-            for (run, pieces), span in zip(batch, runs.spans, strict=True):
-                pieces.append(features[span.start : span.start + self.whole_frames(len(run))].copy())
+            for (_, pieces), span in zip(batch, runs.spans, strict=True):
+                pieces.append(features[span].copy())
 
     def _joined(self, finished: list[tuple[str, Spool]]) -> Iterator[tuple[str, Rows]]:
         for key, pieces in finished:
@@ -141,16 +141,16 @@ class Mfcc(Cepstra):
         return (_RawEnergy if self.use_energy and self.raw_energy else Mfcc)(**options)
 
     @cached_property
-    def _transform(self) -> np.ndarray:
+    def _transform(self) -> Matrix:
         bands = self.num_mel_bins
         dct = np.sqrt(2 / bands) * np.cos(np.pi / bands * np.outer(np.arange(self.num_ceps), np.arange(bands) + 0.5))
         if not self.htk_compat:
             dct[0] /= np.sqrt(2)
-        return (self._lifter * dct).astype(np.float32)
+        return Matrix.pack(self._lifter * dct)
 
     def _columns(self, runs: Runs) -> np.ndarray:
         bands, log_energy = self.band_energies(runs)
-        cepstra = tiled_product(self._transform, np.log(np.maximum(bands, EPSILON)))
+        cepstra = self._transform.times(np.log(np.maximum(bands, EPSILON)))
         if self.use_energy:
             cepstra[0] = log_energy
         return self._energy_placed(cepstra)
@@ -160,7 +160,7 @@ class _RawEnergy(Mfcc):
     """It needs no spectrum."""
 
     def _columns(self, runs: Runs) -> np.ndarray:
-        return self.raw_log_energies(runs)[None]
+        return self.log_energies(runs)[None]
 
 
 @dataclass(frozen=True)
@@ -187,17 +187,17 @@ class Plp(Cepstra):
             )
 
     @cached_property
-    def _to_autocorrelation(self) -> np.ndarray:
+    def _to_autocorrelation(self) -> Matrix:
         """Equal-loudness weights, the repeated first and last band and the inverse DFT, as one matrix."""
         squared = inverse_mel(self.band_edges[1:-1]) ** 2
         loudness = (squared / (squared + 1.6e5)) ** 2 * (squared + 1.44e6) / (squared + 9.61e6)
         spectra = np.pad(np.diag(loudness**self.compress_factor), ((1, 1), (0, 0)), "edge")
-        return np.fft.irfft(spectra, axis=0)[: self.lpc_order + 1].astype(np.float32)
+        return Matrix.pack(np.fft.irfft(spectra, axis=0)[: self.lpc_order + 1])
 
     def _columns(self, runs: Runs) -> np.ndarray:
         bands, log_energy = self.band_energies(runs)
         loudness = bands ** np.float32(self.compress_factor)
-        predictor, error = levinson(tiled_product(self._to_autocorrelation, loudness))
+        predictor, error = levinson(self._to_autocorrelation.times(loudness))
         weighted = np.zeros((self.num_ceps, len(error)), np.float32)  # row n holds n * c[n]
         for n in range(1, self.num_ceps):
             weighted[n] = -n * predictor[n] - np.einsum("kt,kt->t", weighted[1:n], predictor[n - 1 : 0 : -1])

@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sparsekit.compiled.vectors import COLUMNS, LANES
 from sparsekit.errors import SparsekitError
-from sparsekit.features.band_dft import VECTOR_FRAMES, BandDft
 from sparsekit.features.framing import Framing
+from sparsekit.features.kernels.bands import frames_to_bands
+from sparsekit.features.kernels.tables import Fft, Matrix
+from sparsekit.linear.aligned import aligned_rows
 
 EPSILON = np.finfo(np.float32).eps
-# A frame whose mean holds more of its energy than this would lose the rest to rounding, unless it is centred first.
-_FLAT_SHARE = np.float32(0.97)
 
 
 def mel(frequency: np.ndarray | float) -> np.ndarray:
@@ -25,9 +26,13 @@ def inverse_mel(mels: np.ndarray) -> np.ndarray:
 
 
 class Runs(NamedTuple):
-    """Stretches of audio in one signal, so that they share NumPy's calls. A span holds one's frames, then padding."""
+    """Stretches of audio in one signal, so that they share calls.
+
+    `starts` has each frame's first sample, and then padding up to whole vectors. A span holds one stretch's frames.
+    """
 
     samples: np.ndarray
+    starts: np.ndarray
     spans: list[slice]
 
 
@@ -119,69 +124,36 @@ class MelSpectrum(Framing):
         return np.array([np.interp(bins, edges[band : band + 3], [0, 1, 0]) for band in range(self.num_mel_bins)])
 
     @cached_property
-    def _dft(self) -> BandDft:
-        return BandDft(self.window, self.dft_size, self._triangles)
+    def _tables(self) -> tuple[np.ndarray, Fft, Matrix]:
+        fft = Fft.plan(self.dft_size)
+        weights = np.kron(self._triangles, [1, 0]) if fft.size > self.dft_size else self._triangles
+        return self.window.astype(np.float32), fft, Matrix.pack(weights)
 
     def join(self, runs: list[np.ndarray]) -> Runs:
-        """Start each run on a vector of frames, with silence between."""
-        vector = VECTOR_FRAMES * self.shift
-        silence = np.zeros(vector + self.length, np.float32)
-        parts = [part for run in runs for part in (run, silence[: -len(run) % vector])]
-        edges = itertools.accumulate((-(-len(run) // vector) * VECTOR_FRAMES for run in runs), initial=0)
+        edges = [0, *itertools.accumulate(self.whole_frames(len(run)) for run in runs)]
         spans = list(itertools.starmap(slice, itertools.pairwise(edges)))
-        return Runs(np.concatenate([*parts, silence[: self.length - 1]], dtype=np.float32), spans)
+        starts, offset = np.zeros(edges[-1] + -edges[-1] % LANES, np.int64), 0
+        for run, span in zip(runs, spans, strict=True):
+            starts[span] = np.arange(offset, offset + len(run) - self.length + 1, self.shift)
+            offset += len(run)
+        return Runs(np.concatenate([*runs, np.zeros(COLUMNS)], dtype=np.float32), starts, spans)
 
     def band_energies(self, runs: Runs, *, power: bool = True) -> tuple[np.ndarray, np.ndarray]:
-        """Return the bands (num_mel_bins, T) and log energies (T,) of the frames.
+        """Return the bands (num_mel_bins, T) and log energies (T,) of the frames."""
+        return self._analyse(runs, self.num_mel_bins, power=power)
 
-        Frames overlap, so the signal is pre-emphasised once, and the DFT takes out each frame's mean.
-        """
-        length, shift, samples = self.length, self.shift, runs.samples
-        raw, spanned = self.view(samples), -(-length // shift)
-        means, energies, is_flat = self._moments(raw)
-        kept = np.float32(1 - self.preemphasis_coefficient)  # of a constant, and so of a mean and of a first sample
-        offsets, firsts = np.where(is_flat, 0, kept * means), kept * raw[:, 0]
-        hops = np.empty((len(raw) + spanned, shift), np.float32)
-        self._emphasise(samples, hops.ravel()[: len(samples)])
+    def log_energies(self, runs: Runs) -> np.ndarray:
+        """Those of `band_energies`. With `raw_energy`, no time is spent on the spectrum."""
+        return self._analyse(runs, 0)[1]
 
-        def fill(which: slice, frames: np.ndarray) -> None:
-            width = frames.shape[1]
-            columns = np.ascontiguousarray(hops[which.start : which.start + width + spanned].T)
-            np.concatenate([columns[: length - hop * shift, hop : hop + width] for hop in range(spanned)], out=frames)
-            frames[0] = firsts[which]
-            if len(flat := is_flat[which].nonzero()[0]):
-                centred = raw[which][flat] - raw[which][flat].mean(axis=1, keepdims=True)
-                frames[:, flat] = self._emphasise(centred, np.empty_like(centred)).T
-                energies[which][flat] = np.vecdot(centred, centred)
-            if not self.raw_energy:
-                windowed = (frames - offsets[which]) * self.window[:, None].astype(np.float32)
-                energies[which] = np.einsum("nt,nt->t", windowed, windowed)
-
-        bands = self._dft(fill, offsets, runs.spans, power=power)
-        return bands, self._floored_log(energies)
-
-    def raw_log_energies(self, runs: Runs) -> np.ndarray:
-        """Those of `band_energies` with `raw_energy`, alone."""
-        frames = self.view(runs.samples)
-        means, energies, is_flat = self._moments(frames)
-        centred = frames[is_flat] - means[is_flat, None]
-        energies[is_flat] = np.vecdot(centred, centred)
-        return self._floored_log(energies)
-
-    def _floored_log(self, energies: np.ndarray) -> np.ndarray:
-        return np.log(np.maximum(energies, max(EPSILON, np.float32(self.energy_floor))))
-
-    def _moments(self, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each frame's mean, its energy about that, and whether it is flat."""
-        squares = np.vecdot(frames, frames)
-        sums = np.vecdot(frames, np.full(self.length, self.remove_dc_offset, np.float32))
-        means = sums / np.float32(self.length)
-        return means, squares - sums * means, sums * means > _FLAT_SHARE * squares
-
-    def _emphasise(self, samples: np.ndarray, out: np.ndarray) -> np.ndarray:
-        """Along the last axis. The first sample stands in for the one before it."""
-        factor = np.float32(-self.preemphasis_coefficient)
-        np.multiply(samples[..., :-1], factor, out=out[..., 1:])
-        np.multiply(samples[..., :1], factor, out=out[..., :1])
-        out += samples
-        return out
+    def _analyse(self, runs: Runs, num_bands: int, *, power: bool = True) -> tuple[np.ndarray, np.ndarray]:
+        (window, fft, triangles), count = self._tables, len(runs.starts)
+        frames, spectra = aligned_rows(2, LANES * (fft.size + COLUMNS), np.float32)
+        energies, bands = np.empty(count, np.float32), np.empty((num_bands, count), np.float32)
+        frames_to_bands(
+            runs.samples, runs.starts, count,
+            window, self.length, bool(self.remove_dc_offset), self.preemphasis_coefficient, bool(self.raw_energy),
+            *fft, bool(power), triangles.weights, triangles.reach, num_bands,
+            frames, spectra, energies, bands,
+        )  # fmt: skip
+        return bands, np.log(np.maximum(energies, max(EPSILON, np.float32(self.energy_floor))))

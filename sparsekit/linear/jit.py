@@ -5,6 +5,8 @@ from typing import Any, cast
 
 import numba
 
+import sparsekit.compiled.notice  # noqa: F401 (it listens to numba)
+
 
 def cached_njit[F: Callable[..., Any]](**options: Any) -> Callable[[F], F]:
     """`numba.njit` with its cache. In a read-only install with no home, each process compiles for itself."""

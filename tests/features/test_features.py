@@ -138,7 +138,7 @@ def test_features_do_not_depend_on_how_the_samples_arrive(snip_edges, shift):
     front_end = Mfcc(snip_edges=snip_edges, frame_shift=shift)
     blocks = np.split(SAMPLES, np.sort(np.random.default_rng(1).integers(len(SAMPLES), size=60)))
     together = dict(front_end.compute_many([("first", [SAMPLES[:777]]), ("none", []), ("ours", blocks)]))
-    np.testing.assert_allclose(together["ours"], front_end.compute(SAMPLES), atol=2e-4)
+    np.testing.assert_array_equal(together["ours"], front_end.compute(SAMPLES))
     assert together["none"].shape == (0, 13)
 
 
@@ -155,7 +155,13 @@ def test_digital_silence_gives_finite_features(front_end):
     assert np.isfinite(front_end.compute(np.zeros(1600, np.float32))).all()
 
 
-def test_a_dft_of_a_huge_prime_size_is_refused_before_it_fills_the_memory():
+@pytest.mark.parametrize("options", [{}, {"raw_energy": False}, {"use_energy": False}, {"remove_dc_offset": False}])
+def test_the_energy_alone_is_the_first_of_the_cepstra(options):
+    front_end = Mfcc(**options)
+    np.testing.assert_array_equal(front_end.energy_only.compute(SAMPLES + 99), front_end.compute(SAMPLES + 99)[:, :1])
+
+
+def test_a_dft_of_a_huge_prime_size_is_refused_at_once():
     with pytest.raises(SparsekitError, match="16381 points"):
         Fbank(frame_length=1023.82, round_to_power_of_two=False).compute(np.zeros(20_000))
 

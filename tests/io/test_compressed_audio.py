@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 from sparsekit.codec import bitstream
-from sparsekit.codec.kernels.kernel import Kernel
 from sparsekit.codec.registry import CODECS, WIDE_METHODS
 from sparsekit.codec.stored import adaptive_v1
 from sparsekit.codec.stream import DecodedAudio, compress, decompress
+from sparsekit.compiled.kernel import Kernel
 from sparsekit.errors import SparsekitError
 from sparsekit.io.compressed_audio import CompressedAudio
 from sparsekit.io.tables import read_table

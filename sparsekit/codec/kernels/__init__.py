@@ -1,1 +1,1 @@
-"""The codec's sample-by-sample loops, and the means to run them as machine code."""
+"""The codec's sample-by-sample loops."""

@@ -7,7 +7,6 @@ import math
 
 from sparsekit.codec.kernels import entropy
 from sparsekit.codec.kernels.entropy import choose_distribution, fold, put_integer
-from sparsekit.codec.kernels.kernel import Float32s, Float64s, Int32s, Int64s, float_kernel, helper, kernel
 from sparsekit.codec.kernels.synthesis import (
     BLOCK,
     FIRST_RESIDUAL,
@@ -22,6 +21,7 @@ from sparsekit.codec.kernels.synthesis import (
     predict,
     predict_pitch,
 )
+from sparsekit.compiled.kernel import Float32s, Float64s, Int32s, Int64s, float_kernel, helper, kernel
 
 SHAPING_ORDER = 16
 _CHANGE_FROM = 0.65  # an index moves from the last frame's only for this much of a step, as no change is cheap

@@ -7,8 +7,8 @@ step of the decoder, and packs them last first.
 All of it is part of the stored form: a change to any constant here makes old files unreadable.
 """
 
-from sparsekit.codec.kernels.intrinsics import bit_length
-from sparsekit.codec.kernels.kernel import Int32s, Int64s, Words, clamp, helper, kernel
+from sparsekit.compiled.intrinsics import bit_length
+from sparsekit.compiled.kernel import Int32s, Int64s, Words, clamp, helper, kernel
 
 ONE = 1 << 12  # fixed point of predicted means
 MAX_MAGNITUDE = (1 << 29) - 1

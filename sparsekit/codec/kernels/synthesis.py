@@ -6,7 +6,7 @@ zeros. All of it is integer arithmetic and part of the stored form, and no store
 """
 
 from sparsekit.codec.kernels.entropy import FIRST_MEAN, ONE, learn_column, learn_level, take_integer, unfold
-from sparsekit.codec.kernels.kernel import Int16s, Int32s, Int64s, Words, clamp, helper, kernel
+from sparsekit.compiled.kernel import Int16s, Int32s, Int64s, Words, clamp, helper, kernel
 
 SUBFRAMES = 2
 LOSSLESS_ORDER, LOSSY_ORDER = 32, 24

@@ -4,7 +4,7 @@ Its rANS coder predicts a value's size from its column's recent mean and from ho
 theirs. The prediction selects a logistic distribution.
 """
 
-from sparsekit.codec.kernels.kernel import Int64s, clamp, helper, kernel
+from sparsekit.compiled.kernel import Int64s, clamp, helper, kernel
 
 ONE = 1 << 12  # fixed point of means and levels
 TOTAL = 1 << 15

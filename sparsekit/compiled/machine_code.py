@@ -6,7 +6,7 @@ They are kept where numba keeps its own cache. A file that is damaged, or from o
 import functools
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -16,8 +16,8 @@ import llvmlite.binding as llvm
 _SOURCES = os.path.dirname(__file__)
 
 
-def symbol(name: str) -> str:
-    return f"sparsekit_{name}"
+def symbol(function: Callable[..., int]) -> str:
+    return f"{function.__module__}.{function.__name__}"
 
 
 def target_machine() -> Any:
@@ -26,29 +26,29 @@ def target_machine() -> Any:
     return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(*_processor(), opt=3, jit=True)
 
 
-def load(name: str, code: bytes) -> int:
+def load(function: Callable[..., int], code: bytes) -> int:
     """Link an object file into this process, and return its kernel's address."""
     _engine().add_object_file(llvm.ObjectFileRef.from_data(code))
     _engine().finalize_object()
-    return _engine().get_function_address(symbol(name))
+    return _engine().get_function_address(symbol(function))
 
 
-def read_cache(name: str) -> bytes | None:
-    for path in _cache_paths(name):
+def read_cache(function: Callable[..., int]) -> bytes | None:
+    for path in _cache_paths(function):
         with suppress(OSError), open(path, "rb") as file:
             stamp, code = file.read(4), file.read()
-            if stamp == _stamp(code):
+            if stamp == _stamp(function, code):
                 return code
     return None
 
 
-def write_cache(name: str, code: bytes) -> None:
-    for path in _cache_paths(name):
+def write_cache(function: Callable[..., int], code: bytes) -> None:
+    for path in _cache_paths(function):
         partial = f"{path}.{os.urandom(6).hex()}"  # jobs on several machines may be compiling at once
         try:
             os.makedirs(os.path.dirname(path), exist_ok=True)
             with open(partial, "wb") as file:
-                file.write(_stamp(code) + code)
+                file.write(_stamp(function, code) + code)
             os.replace(partial, path)
             return
         except OSError:
@@ -72,21 +72,21 @@ def _cache_folders() -> Iterator[str]:
     yield os.path.join(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "sparsekit")
 
 
-def _cache_paths(name: str) -> Iterator[str]:
+def _cache_paths(function: Callable[..., int]) -> Iterator[str]:
     """Installations and kinds of processor that share a folder each have their own file."""
     owner = zlib.crc32(os.fsencode(" ".join([_SOURCES, llvmlite.__version__, *_processor()])))
-    return (os.path.join(folder, f"{name}.{owner:08x}.o") for folder in _cache_folders())
+    return (os.path.join(folder, f"{symbol(function)}.{owner:08x}.o") for folder in _cache_folders())
 
 
-def _stamp(code: bytes) -> bytes:
-    return zlib.crc32(code, _source_checksum()).to_bytes(4, "little")
+def _stamp(function: Callable[..., int], code: bytes) -> bytes:
+    return zlib.crc32(code, _source_checksum(os.path.dirname(function.__code__.co_filename))).to_bytes(4, "little")
 
 
 @functools.cache
-def _source_checksum() -> int:
-    """Of this whole package and the old formats' kernels, since a kernel takes in other modules' helpers."""
+def _source_checksum(home: str) -> int:
+    """Of this package and the kernel's own, from which it may take helpers and constants."""
     checksum = 0
-    for folder in (_SOURCES, os.path.join(_SOURCES, os.pardir, "stored")):
+    for folder in (_SOURCES, home):
         for name in sorted(name for name in os.listdir(folder) if name.endswith(".py")):
             with open(os.path.join(folder, name), "rb") as file:
                 checksum = zlib.crc32(file.read(), checksum)
@@ -95,10 +95,13 @@ def _source_checksum() -> int:
 
 @functools.cache
 def _processor() -> tuple[str, str]:
-    try:
-        return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
-    except RuntimeError:  # on some platforms LLVM cannot list the features
-        return llvm.get_host_cpu_name(), ""
+    """Its name and features. As for numba, the environment may name another."""
+    name = os.environ.get("NUMBA_CPU_NAME") or llvm.get_host_cpu_name()
+    features = ""
+    if name != "generic":
+        with suppress(RuntimeError):  # on some platforms LLVM cannot list them
+            features = llvm.get_host_cpu_features().flatten()
+    return name, os.environ.get("NUMBA_CPU_FEATURES", features)
 
 
 @functools.cache

@@ -2,17 +2,18 @@
 
 A decode pipe starts once an utterance, and importing numba takes ten times as long as the rest of its work.
 
-A kernel sees its arrays as bare pointers. So it takes no `len` or slice, allocates nothing, raises nothing, and must
-keep every index within bounds whatever the stored bytes are. It returns an integer.
+A kernel sees its arrays as bare pointers. So it takes no `len` or slice, allocates nothing, raises nothing (as a
+`range` with a variable step could), and must keep every index within bounds whatever the stored bytes are. It returns
+an integer. Its helpers and constants come from its own folder or this one: only a change there has it compiled again.
 """
 
 import ctypes
 import functools
+import threading
 from collections.abc import Callable
 from typing import Annotated, Any
 
-from sparsekit.codec.kernels import machine_code
-lazy from sparsekit.codec.kernels import compiler
+lazy from sparsekit.compiled import compiler, machine_code
 
 # Any writable, contiguous buffer, with numba's name for its items and their size.
 Int16s = Annotated[Any, "int16", 2]
@@ -26,7 +27,9 @@ Float64s = Annotated[Any, "float64", 8]
 # That takes about as long as compiling it.
 INTERPRETED_VALUES = 1_000_000
 _SCALARS: dict[type, Any] = {int: ctypes.c_int64, float: ctypes.c_double}
+_START = ctypes.c_char * 0  # of a buffer, which may be empty
 _HELPERS: list[Callable[..., Any]] = []
+_LOADING = threading.Lock()
 
 
 class Kernel:
@@ -40,17 +43,20 @@ class Kernel:
     def __call__(self, *arguments: Any) -> int:
         if self._exact and self._is_uncached and self._interpreted < INTERPRETED_VALUES:
             return self.interpret(*arguments)
-        return self._compiled(*map(_pointer_or_number, arguments, self._item_sizes, strict=True))
+        with _LOADING:
+            compiled = self._compiled
+        return compiled(*map(_pointer_or_number, arguments, self._item_sizes, strict=True))
 
     def interpret(self, *arguments: Any) -> int:
         """Run the Python function. Unlike machine code, memory views check each index and each value's range."""
-        views = [_flat(value) if size else int(value) for value, size in zip(arguments, self._item_sizes, strict=True)]
+        described = zip(arguments, self._types, self._item_sizes, strict=True)
+        views = [_flat(value) if size else kind(value) for value, kind, size in described]
         self._interpreted += max(len(view) for view in views if isinstance(view, memoryview))
         return self.function(*views)
 
     @functools.cached_property
     def _cached_code(self) -> bytes | None:
-        return machine_code.read_cache(self.function.__name__)
+        return machine_code.read_cache(self.function)
 
     @functools.cached_property
     def _is_uncached(self) -> bool:
@@ -60,9 +66,9 @@ class Kernel:
     def _compiled(self) -> Callable[..., int]:
         if (code := self._cached_code) is None:
             code = compiler.compile_kernel(self.function, self._types, _HELPERS, fast_math=not self._exact)
-            machine_code.write_cache(self.function.__name__, code)
+            machine_code.write_cache(self.function, code)
         prototype = ctypes.CFUNCTYPE(ctypes.c_int64, *(_SCALARS.get(kind, ctypes.c_void_p) for kind in self._types))
-        return prototype(machine_code.load(self.function.__name__, code))
+        return prototype(machine_code.load(self.function, code))
 
 
 def kernel(function: Callable[..., int]) -> Kernel:
@@ -71,7 +77,7 @@ def kernel(function: Callable[..., int]) -> Kernel:
 
 
 def float_kernel(function: Callable[..., int]) -> Kernel:
-    """An encoder's search in floating point, whose sums may be reordered. It is always compiled."""
+    """A loop in floating point, whose sums of single numbers may be reordered. It is always compiled."""
     return Kernel(function, exact=False)
 
 
@@ -101,4 +107,4 @@ def _pointer_or_number(value: Any, item_size: int) -> Any:
         return value
     if value.itemsize != item_size:
         raise TypeError(f"a kernel needs items of {item_size} bytes, not {value.itemsize}")
-    return ctypes.byref(ctypes.c_char.from_buffer(value))
+    return ctypes.byref(_START.from_buffer(value))
