@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 from sklearn.decomposition import PCA
 from sklearn.linear_model import Lasso, orthogonal_mp
 from sklearn.utils.estimator_checks import check_estimator
@@ -25,17 +26,36 @@ def test_omp_equals_scikit_learn_s(seed):
     np.testing.assert_allclose(omp(frames, np.tile(atoms, (300, 1, 1)), sparsity), expected, atol=1e-8)
 
 
-def test_omp_codes_quiet_frames_as_loud_ones_and_zero_frames_as_zero():
+@pytest.mark.parametrize(("size", "sparsity"), [(65, 65), (96, 64), (131, 97), (400, 200)])
+def test_long_pursuits_on_alike_atoms_equal_scikit_learn_s(size, sparsity):
+    rng = np.random.default_rng(size)
+    atoms, frames = (unit_rows(lfilter([1], [1, -0.9], rng.normal(size=(count, 250)))) for count in (size, 6))
+    expected = orthogonal_mp(atoms.T, frames.T, n_nonzero_coefs=sparsity).T
+    np.testing.assert_allclose(omp(frames, atoms, sparsity), expected, atol=1e-8)
+    np.testing.assert_allclose(omp(frames, np.tile(atoms, (6, 1, 1)), sparsity), expected, atol=1e-8)
+
+
+def test_omp_tells_apart_atoms_that_float32_cannot():
     rng = np.random.default_rng(0)
-    atoms, frame = unit_rows(rng.normal(size=(30, 20))), rng.normal(size=20).astype(np.float32)
-    loud, quiet, zero = omp(np.outer([1, 2.0**-60, 0], frame), atoms, 5)
-    np.testing.assert_allclose(quiet * 2.0**60, loud)
-    assert np.count_nonzero(loud) == 5 and not zero.any()
+    atoms, frames = unit_rows(rng.normal(size=(40, 30))), rng.normal(size=(100, 30))
+    atoms = unit_rows(np.vstack([atoms, atoms + 1e-8 * rng.normal(size=atoms.shape)]))
+    expected = orthogonal_mp(atoms.T, frames.T, n_nonzero_coefs=10).T
+    np.testing.assert_allclose(omp(frames, atoms, 10), expected, atol=1e-8)
 
 
-def test_omp_stops_when_only_dependent_atoms_are_left():
-    atoms = np.array([[1.0, 0, 0], [1, 0, 0], [0, 1, 0], [0.6, 0.8, 0]])
-    np.testing.assert_allclose(omp(np.array([[3.0, -1, 7]]), atoms, 4) @ atoms, [[3, -1, 0]], atol=1e-12)
+@pytest.mark.parametrize("sparsity", [5, 70])
+def test_omp_codes_quiet_frames_as_loud_ones_and_zero_frames_as_zero(sparsity):
+    rng = np.random.default_rng(0)
+    atoms, frame = unit_rows(rng.normal(size=(90, 80))), rng.normal(size=80).astype(np.float32)
+    loud, quiet, zero = omp(np.outer([1, 2.0**-200, 0], frame), atoms, sparsity)
+    np.testing.assert_allclose(quiet * 2.0**200, loud)
+    assert np.count_nonzero(loud) == sparsity and not zero.any()
+
+
+@pytest.mark.parametrize("copies", [1, 20])
+def test_omp_stops_when_only_dependent_atoms_are_left(copies):
+    atoms = np.tile([[1.0, 0, 0], [1, 0, 0], [0, 1, 0], [0.6, 0.8, 0]], (copies, 1))
+    np.testing.assert_allclose(omp(np.array([[3.0, -1, 7]]), atoms, len(atoms)) @ atoms, [[3, -1, 0]], atol=1e-12)
 
 
 def test_the_short_cut_on_orthonormal_atoms_is_omp():
