@@ -13,6 +13,7 @@ recipe=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
 speech=       # Corpora, data directories or folders of audio, with spaces between; --corpus adds one with a space
 language=en-us      # espeak-ng's language for transcripts whose data has no utt2lang
 start=              # An encoder whose weights to begin with, such as default
+transcriber=        # A Whisper model, such as openai/whisper-small, to transcribe speech that utt2lang marks as en
 rounds="0.14 0.5 1" # The share of the updates at which each round ends. Each begins by labelling the speech anew
 noises=       # An scp of recorded noise, to add beside babble and made-up noise
 rooms=        # An scp of measured impulse responses, to use beside made-up ones
@@ -42,9 +43,9 @@ if begin_step fit_teacher "teacher=$teacher_opts" "${inputs[@]}" ">$dir/teacher.
 fi
 
 stage 2 "Store the speech with the teacher's targets"
-if begin_step compute_teacher_targets "@$dir/teacher.npz" "+$dir/targets"; then
-  launch compute_teacher_targets "$nj" \
-    sparsekit compute-teacher-targets --job=JOB --num-jobs="$nj" "$dir/teacher.npz" "${sources[@]}" "$dir/targets"
+if begin_step compute_teacher_targets "transcriber=$transcriber" "@$dir/teacher.npz" "+$dir/targets"; then
+  launch compute_teacher_targets "$nj" sparsekit compute-teacher-targets --job=JOB --num-jobs="$nj" \
+    --transcriber="$transcriber" "$dir/teacher.npz" "${sources[@]}" "$dir/targets"
   end_step
 fi
 

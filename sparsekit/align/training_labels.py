@@ -26,7 +26,7 @@ _VOICES |= {"sv-se": "sv", "ja": "", "th": ""}  # espeak-ng cannot read kanji, o
 _TEACHER_VALUES = 24
 _PRIOR_WEIGHT = 0.5
 # The transcript, or espeak-ng's reading of it, is sometimes wrong. What fits worst is left unlabelled.
-_WORST_CLIPS, _WORST_FRAMES, _FIT_FRAMES = 0.04, 0.03, 31
+_WORST_CLIPS, _WORST_FRAMES, _FIT_FRAMES = 0.03, 0.04, 31
 
 
 class Labeller:

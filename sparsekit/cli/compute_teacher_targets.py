@@ -13,11 +13,13 @@ from sparsekit.cli._options import Args, Parser
 from sparsekit.data.pretraining import PretrainingCorpus
 from sparsekit.encoder.shards import Clip, has_shard, write_shard
 from sparsekit.encoder.teacher import Teacher
+from sparsekit.encoder.transcriber import Transcriber
 
 log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: Parser) -> None:
+    parser.option("--transcriber", "", "A Whisper model that writes the text of English speech that has none")
     parser.option("--job", 1, "This job's number, from 1", minimum=1)
     parser.option("--num-jobs", 1, "How many jobs share the work", minimum=1)
     parser.positional("teacher", "What fit-teacher wrote")
@@ -28,8 +30,9 @@ def add_arguments(parser: Parser) -> None:
 def run(args: Args) -> None:
     teacher, folder = Teacher.read(args.teacher), Path(args.targets_dir)
     corpus = PretrainingCorpus([read_pretraining_speech(path) for path in args.speech])
+    transcriber = Transcriber(args.transcriber) if args.transcriber else None
     for shard in range(args.job, corpus.num_shards + 1, args.num_jobs):
         if not has_shard(folder, shard):
-            clips = (Clip(speech, teacher.targets(speech), said) for speech, said in corpus.utterances(shard))
-            write_shard(folder, shard, clips)
+            clips = [Clip(speech, teacher.targets(speech), said) for speech, said in corpus.utterances(shard)]
+            write_shard(folder, shard, transcriber.completed(clips) if transcriber else clips)
         log.info("Shard %d of %d is done", shard, corpus.num_shards)

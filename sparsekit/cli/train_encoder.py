@@ -1,6 +1,6 @@
 """Train the sparse encoder to give phone states and a teacher's targets from degraded speech. Needs the extra `hf`.
 
-It uses a GPU if there is one. The checkpoint is written every 50 updates; if it is there, training goes on from it.
+It uses a GPU if there is one. The checkpoint is written every 200 updates; if it is there, training goes on from it.
 
 e.g.: sparsekit train-encoder --start=default --noises=scp:noises.scp exp/targets exp/labels exp/checkpoint.npz
 """

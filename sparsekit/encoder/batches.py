@@ -16,8 +16,8 @@ from sparsekit.features.spectrum import inverse_mel
 from sparsekit.io.long_arrays import interpolate_rows
 
 CROP_STEPS = (128, 48, 256, 128, 128, 24, 192, 128)  # taken in turn: from lone words to whole sentences
-BATCH_STEPS = 1536
-_UNLABELLED_WEIGHT = 0.2  # of a clip with no transcript, in the draw
+BATCH_STEPS = 1536  # 31 s, which suit a processor's cache
+_UNLABELLED_WEIGHT = 0.5  # of a clip with no transcript, in the draw
 
 # Voices. A speed scales pitch and formants alike; the tempo is then set apart from it.
 _SPEEDS, _SPEED_CHANCE = (0.875, 0.9, 0.95, 1.05, 1.1, 1.15), 0.45  # simple ratios, which resample fast
@@ -36,16 +36,11 @@ _SILENCE_CLIPS = 300
 
 
 class Batch(NamedTuple):
-    """The network's inputs for each crop; for each of its steps a target and its weight; and for each frame a label.
-
-    A change of tempo puts a step between two of the teacher's. `targets` (crops, steps, 2, values) holds both, in
-    half precision, which NumPy is slow to compute with; `shares` holds the share of the second.
-    """
+    """The network's inputs for each crop; for each of its steps a target and its weight; and for each frame a label."""
 
     windows: np.ndarray
     channel: np.ndarray
     targets: np.ndarray
-    shares: np.ndarray
     weights: np.ndarray
     labels: np.ndarray
 
@@ -64,11 +59,14 @@ class BatchMaker:
         self.summary = [int(self._lengths.sum()), self.num_targets, len(augmenter.noises), len(augmenter.rooms)]
         self._silence = np.mean([_quietest_target(clip) for clip in clips[:_SILENCE_CLIPS]], axis=0)
 
-    def batch(self, number: int) -> Batch:
+    def batch(self, number: int, size: int = 1) -> Batch:
+        """It has `size` times `BATCH_STEPS`, in half precision, so that it is quick to send to a GPU."""
         rng = np.random.default_rng([self._seed, number])
         steps = CROP_STEPS[number % len(CROP_STEPS)]
-        crops = (self._crop(steps, rng) for _ in range(BATCH_STEPS // steps))
-        return Batch(*map(np.stack, zip(*crops, strict=True)))
+        crops = (self._crop(steps, rng) for _ in range(size * BATCH_STEPS // steps))
+        *values, labels = zip(*crops, strict=True)
+        windows, channel, targets, weights = (np.array(each, np.float16) for each in values)
+        return Batch(windows, channel, targets, weights, np.array(labels))
 
     def _crop(self, steps: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
         lengths = [steps]
@@ -80,7 +78,7 @@ class BatchMaker:
         return *network_inputs(np.concatenate(levelled)), *map(np.concatenate, supervision)
 
     def _turn(self, steps: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
-        """Band energies, targets, shares, weights and labels of one voice in one place, perhaps amid a pause."""
+        """Band energies, targets, weights and labels of one voice in one place, perhaps amid a pause."""
         speed, tempo = _speed_and_tempo(rng)
         is_isolated = rng.random() < _ISOLATION_CHANCE
         wanted = int(rng.integers(max(_MIN_SPEECH_STEPS, steps // 4), steps)) if is_isolated else steps
@@ -103,10 +101,13 @@ class BatchMaker:
         is_speech = (centres >= 0) & (centres < len(played) * speed)
         frames = (2 * first + (centres - WINDOW_SAMPLES / 2) / BANDS.shift).clip(0, 2 * len(clip.targets) - 3)
         own = UNLABELLED if clip.labels is None else clip.labels[np.rint(frames).astype(int)]
-        targets = clip.targets[(frames[::2, None] / 2).astype(int) + [0, 1]]  # noqa: RUF005 (an array, not a list)
+        low = int(frames[0] / 2)
+        targets = interpolate_rows(
+            clip.targets[low : int(frames[-1] / 2) + 2].astype(np.float32), frames[::2] / 2 - low
+        )
         targets[~is_speech[::2]] = self._silence
-        shares, weights = frames[::2] / 2 % 1, np.where(is_speech[::2], 1, _PAUSE_WEIGHT)
-        return energies, targets, shares, weights, np.where(is_speech, own, _PAUSE_STATE).astype(int)
+        weights = np.where(is_speech[::2], 1, _PAUSE_WEIGHT)
+        return energies, targets, weights, np.where(is_speech, own, _PAUSE_STATE).astype(int)
 
     def _heard(self, samples: np.ndarray, speech: slice, rng: np.random.Generator) -> np.ndarray:
         """Degrade the speech, with what else a microphone hears around it. `samples` is modified in place."""

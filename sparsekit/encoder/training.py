@@ -1,10 +1,11 @@
 """Training: the network learns a code that gives phone states, and through a linear decoder the teacher's targets."""
 
 import functools
+import itertools
 import logging
 import math
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import asdict, astuple, dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -18,18 +19,17 @@ from sparsekit.errors import SparsekitError
 from sparsekit.features.torch_extra import fastest_placement, import_extra
 from sparsekit.io.models import Arrays, nest, read_model, write_model
 from sparsekit.io.outputs import guarded_by
-from sparsekit.linear.optimisers import MOMENTUM, SQUARES_MOMENTUM, orthogonalised
+lazy from sparsekit.encoder.optimiser import WeightGroup, is_matrix
 lazy from sparsekit.encoder.torch_layers import TorchLayers
 
 log = logging.getLogger(__name__)
 
 KIND, VERSION = "encoder-checkpoint", 2
-_CHECKPOINT_UPDATES = 50
+_CHECKPOINT_UPDATES = 200
 _WARM_UP_UPDATES = 40
 _HEADS, _HEAD_RATE = ("phone/", "decoder/"), 2  # they are shallow and may be new, so they learn sooner and faster
 _LABEL_SMOOTHING = 0.02
 _DECAY_SHARE = 0.6  # of the updates, over which the learning rate falls to zero
-_ADAM_RATE = 5  # over Muon's, since Adam's steps are about a fifth of its rate
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,8 @@ class Schedule:
     Attributes
     ----------
     updates : Updates of the weights
-    batches_per_update : Batches, of 31 s of speech each, whose gradients make one update
+    batches_per_update : Batches whose gradients make one update; on a GPU, 1 is the fastest
+    batch_size : Speech in a batch, in units of 31 s; a GPU needs 8 or more to be busy
     learning_rate : Peak size of an update, as a root mean square
     weight_decay : Share of the weights that decays in an update, over the learning rate
     teacher_weight : Weight of the squared error of the teacher's targets, beside the phone states' cross-entropy
@@ -52,10 +53,11 @@ class Schedule:
     weight_decay: float = 0.2
     teacher_weight: float = 2.0
     seed: int = 0
+    batch_size: int = 1
 
     def __post_init__(self) -> None:
-        if min(self.updates, self.batches_per_update) < 1 or min(astuple(self)) < 0:
-            raise SparsekitError("--updates and --batches-per-update must be 1 or more, and no option negative")
+        if min(self.updates, self.batches_per_update, self.batch_size) < 1 or min(astuple(self)) < 0:
+            raise SparsekitError("--updates and the options of batches must be 1 or more, and none negative")
 
     def rate_at(self, update: int, *, is_head: bool) -> float:
         remaining = (self.updates - update) / (_DECAY_SHARE * self.updates)
@@ -84,8 +86,6 @@ def initial_weights(architecture: Architecture, num_targets: int, rng: np.random
 
 
 class Trainer:
-    """Muon for the matrices and Adam for the rest, on float32 weights with a copy in the fastest precision."""
-
     def __init__(
         self, architecture: Architecture, schedule: Schedule, batches: BatchMaker, checkpoint: Path, start: Arrays
     ) -> None:
@@ -97,13 +97,11 @@ class Trainer:
         self._checkpoint = checkpoint
         self._settings = {"architecture": asdict(architecture), "schedule": asdict(schedule), "data": batches.summary}
         self._done, state = self._starting_state(start)
-        self._state = {
-            group: {name: torch.tensor(array, device=self._device) for name, array in state.under(group).items()}
-            for group in ("weights", "momenta", "squares")
-        }
-        self._working = {
-            name: weight.to(self._dtype, copy=True).requires_grad_() for name, weight in self._state["weights"].items()
-        }
+        alike = dict[tuple[object, ...], list[str]]()
+        for name, weight in sorted(state.under("weights").items()):
+            alike.setdefault((weight.shape, is_matrix(name), name.startswith(_HEADS)), []).append(name)
+        self._groups = [WeightGroup(names, state, self._device, self._dtype) for names in alike.values()]
+        self._working = {name: copy for group in self._groups for name, copy in group.working.items()}
         self._layers = TorchLayers(self._working)
 
     def _starting_state(self, start: Arrays) -> tuple[int, Arrays]:
@@ -120,80 +118,80 @@ class Trainer:
         rng = np.random.default_rng(self._schedule.seed)
         weights = initial_weights(self._architecture, self._batches.num_targets, rng) | start
         zeros = {name: np.zeros_like(weight) for name, weight in weights.items()}
-        squares = {name: zero for name, zero in zeros.items() if not name.endswith("/weight")}
+        squares = {name: zero for name, zero in zeros.items() if not is_matrix(name)}
         return 0, nest({"weights": weights, "momenta": zeros, "squares": squares})
 
     def run(self, num_threads: int = 1, until: float = 1.0) -> Iterator[tuple[int, Losses]]:
         """Train until this share of the updates is done. After each checkpoint, yield their number and the losses.
 
-        Threads take whole batches, so their number does not change the result.
+        `num_threads` processes make the batches, and as many threads take whole ones, so the result is the same.
         """
-        count, losses = self._schedule.batches_per_update, list[Losses]()
+        count, losses = self._schedule.batches_per_update, list[Array]()
         last = math.ceil(until * self._schedule.updates)
+        stream = self._stream(range(self._done * count, last * count), num_threads)
         with ThreadPoolExecutor(num_threads, initializer=self._start_thread) as threads:
-            for update in range(self._done, last):
-                found, gradients = zip(
-                    *threads.map(self._gradients, range(update * count, (update + 1) * count)), strict=True
-                )
-                if not np.isfinite(found).all():
-                    raise SparsekitError(f"training diverged in update {update + 1}; lower --learning-rate")
-                losses += found
-                list(threads.map(functools.partial(self._update, update), self._working, zip(*gradients, strict=True)))
+            for update, batches in enumerate(itertools.batched(stream, count, strict=True), self._done):
+                losses.append(self._step(update, batches, threads))
                 if (done := update + 1) % _CHECKPOINT_UPDATES == 0 or done == last:
+                    means, losses = Losses(*self._torch.stack(losses).mean(0).tolist()), []
+                    if not np.isfinite(means).all():
+                        raise SparsekitError(f"training diverged before update {done}; lower --learning-rate")
                     self._save(done)
-                    yield done, Losses(*np.mean(losses, axis=0).tolist())
-                    losses = []
+                    yield done, means
+
+    def _stream(self, numbers: range, num_processes: int) -> Iterator[Batch]:
+        """The processes are forked, so that they share the speech that is mapped into memory."""
+        make = functools.partial(_tensors, self._batches, self._schedule.batch_size)
+        shared = {"num_workers": num_processes, "multiprocessing_context": "fork"} if num_processes > 1 else {}
+        is_far = self._device != "cpu"
+        return iter(self._torch.utils.data.DataLoader(numbers, None, collate_fn=make, pin_memory=is_far, **shared))
+
+    def _step(self, update: int, batches: Sequence[Batch], threads: Executor) -> Array:
+        """Take one update, and return its two losses."""
+        losses, by_batch = zip(*threads.map(self._gradients, batches), strict=True)
+        sums = (functools.reduce(self._torch.add, each) for each in zip(*by_batch, strict=True))
+        gradients = dict(zip(self._working, sums, strict=True))
+
+        def step(group: WeightGroup) -> None:
+            rate = self._schedule.rate_at(update, is_head=group.names[0].startswith(_HEADS))
+            group.step(gradients, update, rate, self._schedule.weight_decay)
+
+        list(threads.map(step, self._groups))
+        return self._torch.stack(losses).mean(0)
 
     def _start_thread(self) -> None:
         self._torch.set_num_threads(1)
         self._torch.set_flush_denormal(True)  # denormal numbers are many times slower
 
     def _save(self, done: int) -> None:
-        groups = {
-            group: {name: array.cpu().numpy() for name, array in arrays.items()}
-            for group, arrays in self._state.items()
-        }
-        write_model(self._checkpoint, KIND, VERSION, self._settings | {"done": done}, nest(groups))
+        state = {name: array for group in self._groups for name, array in group.state().items()}
+        write_model(self._checkpoint, KIND, VERSION, self._settings | {"done": done}, state)
 
-    def _gradients(self, batch_number: int) -> tuple[Losses, Sequence[Array]]:
-        phones, teacher = self._losses(self._batches.batch(batch_number))
-        gradients = self._torch.autograd.grad(
-            phones + self._schedule.teacher_weight * teacher, [*self._working.values()]
+    def _gradients(self, batch: Batch) -> tuple[Array, Sequence[Array]]:
+        phones, teacher = self._losses(batch)
+        total = phones + self._schedule.teacher_weight * teacher
+        return self._torch.stack([phones, teacher]).detach(), self._torch.autograd.grad(
+            total, [*self._working.values()]
         )
-        return Losses(phones.item(), teacher.item()), gradients
 
     def _losses(self, batch: Batch) -> tuple[Array, Array]:
         torch, architecture, layers = self._torch, self._architecture, self._layers
-        windows, channel, pairs, shares, weights = (
-            torch.from_numpy(array).to(self._device, self._dtype) for array in batch[:-1]
-        )
-        labels = torch.from_numpy(batch.labels).to(self._device).flatten()
+        *values, labels = (torch.as_tensor(each).to(self._device, non_blocking=True) for each in batch)
+        windows, channel, targets, weights = (each.to(self._dtype) for each in values)
+        labels = labels.flatten()
         code = sparse_code(architecture, forward(architecture, layers, windows, channel))
         logits = phone_logits(layers, phone_features(architecture, layers, code, windows)).flatten(0, 1).float()
         entropy = torch.nn.functional.cross_entropy(
             logits, labels, ignore_index=UNLABELLED, reduction="sum", label_smoothing=_LABEL_SMOOTHING
         )
-        errors = layers.linear("decoder", code) - pairs[:, :, 0].lerp(pairs[:, :, 1], shares[..., None])
+        errors = layers.linear("decoder", code) - targets
         squares = ((errors * errors).mean(-1).float() * weights).sum() / weights.float().sum()
         return entropy / (labels != UNLABELLED).sum().clamp(min=len(labels) // 2), squares
 
-    def _update(self, update: int, name: str, gradients: Sequence[Array]) -> None:
-        rate = self._schedule.rate_at(update, is_head=name.startswith(_HEADS))
-        weight, momentum = self._state["weights"][name], self._state["momenta"][name]
-        gradient = functools.reduce(self._torch.add, gradients).float()
-        momentum.lerp_(gradient, 1 - MOMENTUM)
-        if name in self._state["squares"]:
-            squares = self._state["squares"][name].lerp_(gradient * gradient, 1 - SQUARES_MOMENTUM)
-            deviation = (squares / (1 - SQUARES_MOMENTUM ** (update + 1))).sqrt() + 1e-12
-            weight.addcdiv_(momentum, deviation, value=-_ADAM_RATE * rate)
-        else:
-            nesterov = gradient.lerp(momentum, MOMENTUM)
-            nesterov = (nesterov / (nesterov.norm() + 1e-20)).to(self._dtype)
-            is_tall = weight.shape[0] > weight.shape[1]
-            direction = orthogonalised(nesterov.T.contiguous()).T if is_tall else orthogonalised(nesterov)
-            weight.mul_(1 - rate * self._schedule.weight_decay)
-            weight.add_(direction, alpha=-rate * max(weight.shape) ** 0.5)
-        self._working[name].detach().copy_(weight)
+
+def _tensors(batches: BatchMaker, size: int, number: int) -> Batch:
+    """Only PyTorch's own arrays pass between processes with no copy."""
+    return Batch(*map(import_extra("torch").from_numpy, batches.batch(number, size)))
 
 
 def read_checkpoint(path: Path, *, is_finished: bool = True) -> tuple[Architecture, Arrays]:

@@ -15,7 +15,15 @@ _CONTEXT_SECONDS = 2.0
 _WAVEFORM_TYPES = ("wav2vec2", "wav2vec2-conformer", "hubert", "wavlm", "data2vec-audio", "unispeech", "unispeech-sat")
 
 
-def _load_safetensors(transformers: Any, model: str, config: Any) -> Any:
+def quiet_transformers() -> Any:
+    transformers = import_extra("transformers")
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    return transformers
+
+
+def load_safetensors(kind: Any, model: str, config: Any) -> Any:
+    """`kind` is one of the classes of transformers, such as `AutoModel`."""
     refusal = SparsekitError(
         "it has no safetensors weights, and .bin weights are pickles, which we never open; "
         "choose a model that has them, or give a folder where you have converted this one"
@@ -25,7 +33,7 @@ def _load_safetensors(transformers: Any, model: str, config: Any) -> Any:
     # Or transformers asks a remote service to convert the weights. It has no parameter for this.
     os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"
     try:
-        return transformers.AutoModel.from_pretrained(model, use_safetensors=True)
+        return kind.from_pretrained(model, use_safetensors=True)
     except OSError as error:
         if "file named model.safetensors" in str(error):
             raise refusal from error
@@ -59,9 +67,7 @@ class PretrainedEncoder:
         dtype: str = "float32",
         device: str = "cpu",
     ) -> None:
-        self._torch, transformers = import_extra("torch"), import_extra("transformers")
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
+        self._torch, transformers = import_extra("torch"), quiet_transformers()
         try:
             config = transformers.AutoConfig.from_pretrained(model)
             if config.model_type not in ("whisper", *_WAVEFORM_TYPES):
@@ -70,7 +76,7 @@ class PretrainedEncoder:
                     f"use one of type whisper, {', '.join(_WAVEFORM_TYPES)}"
                 )
             self._front_end = transformers.AutoFeatureExtractor.from_pretrained(model)
-            network = _load_safetensors(transformers, model, config)
+            network = load_safetensors(transformers.AutoModel, model, config)
         except (OSError, ValueError) as error:
             raise SparsekitError(f"cannot load the model {model}: {' '.join(str(error).split())}") from error
         if outside := [layer for layer in layers if not 0 <= layer <= config.num_hidden_layers]:

@@ -47,10 +47,10 @@ class Muon(Adam):
 
 
 def orthogonalised(matrix: Any) -> Any:
-    """Bring the singular values of a NumPy or PyTorch matrix of unit norm near 1. A wide matrix is the faster."""
+    """Bring the singular values of NumPy or PyTorch matrices of unit norm near 1. Wide ones are the faster."""
     a, b, c = _NEWTON_SCHULZ
     for _ in range(_NEWTON_SCHULZ_STEPS):
-        gram = matrix @ matrix.T
+        gram = matrix @ matrix.mT
         matrix = a * matrix + (c * gram @ gram + b * gram) @ matrix
     return matrix
 

@@ -147,7 +147,7 @@ def test_a_batch_s_targets_stay_with_its_audio_through_changes_of_speed(plain_sc
     monkeypatch.setattr(inputs, "_LEVEL_DECAY", 1.0)  # so that the bands keep their loudness
     batch = BatchMaker(switched_noise(), Augmenter(16000, **NONE), seed=0).batch(0)
     loudness = (batch.windows[:, :, 128:192] + batch.channel).max(axis=2)
-    targets = batch.targets[:, :, 0, 0] * (1 - batch.shares) + batch.targets[:, :, 1, 0] * batch.shares
+    targets = batch.targets[:, :, 0]
     spoken = batch.weights == 1  # the digital silence around a crop lies at the input's floor, far below any target
     early, matched, late = (correlation(np.roll(loudness, lag, axis=1)[spoken], targets[spoken]) for lag in (-1, 0, 1))
     assert matched > 0.8 and matched > max(early, late) + 0.05 and abs(early - late) < 0.03
