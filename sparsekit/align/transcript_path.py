@@ -143,4 +143,4 @@ def best_runs(words: Sequence[Word], fits: Rows) -> list[Run]:
     ends = np.append(starts[1:], len(path))
     means = np.add.reduceat(np.concatenate(on_path), starts) / (ends - starts)
     rows = zip(owners[starts].tolist(), starts.tolist(), ends.tolist(), means.tolist(), strict=True)
-    return [Run(*graph.runs[owner], start, end, fit) for owner, start, end, fit in rows]
+    return [Run._make((*graph.runs[owner], *rest)) for owner, *rest in rows]
