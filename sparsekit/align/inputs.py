@@ -13,10 +13,9 @@ from sparsekit.errors import SparsekitError
 from sparsekit.io.labels import class_name
 from sparsekit.io.streams import walk_files
 from sparsekit.io.text import read_lines, read_map
-from sparsekit.io.textgrid import read_tiers
+from sparsekit.io.textgrid import Intervals, read_tiers
 
 _TEXT_SUFFIXES, _GRID_SUFFIXES = (".lab", ".txt", ".LAB", ".TXT"), (".TextGrid", ".textgrid", ".TEXTGRID")
-_NOT_UTTERANCES = ("notes", "words", "phones", "cv")  # tiers of remarks, as Montreal's aligner has, or of an alignment
 
 
 def read_transcribed(words: Sequence[str], text_path: str = "") -> Corpus:
@@ -59,6 +58,14 @@ def _beside(audio: str, suffixes: Sequence[str]) -> Path | None:
     return next(filter(os.path.isfile, map(Path(audio).with_suffix, suffixes)), None)
 
 
+def _speakers_tiers(grid: Path) -> list[tuple[str, Intervals]]:
+    """All but `notes`, as for Montreal's aligner, and but the tiers of an earlier alignment."""
+    tiers = read_tiers(grid)
+    kinds = [name.casefold().rpartition(" - ")[2] for name, _ in tiers]
+    others = ("notes", "words", "phones", "cv") if "phones" in kinds else ("notes",)
+    return [tier for tier, kind in zip(tiers, kinds, strict=True) if kind not in others]
+
+
 def _with_transcripts_beside(data: DataDir) -> DataDir:
     """A text file is one utterance. In a TextGrid each tier is a speaker, and each labelled interval an utterance."""
     waves, rows = data.table("wav.scp"), dict[str, tuple[Segment, str, str]]()
@@ -67,7 +74,7 @@ def _with_transcripts_beside(data: DataDir) -> DataDir:
             said = " ".join(line.strip() for _, line in read_lines(text)) if text else ""
             rows[recording] = Segment(recording), recording, said
             continue
-        tiers = [tier for tier in read_tiers(grid) if tier[0].casefold().rpartition(" - ")[2] not in _NOT_UTTERANCES]
+        tiers = _speakers_tiers(grid)
         found = [
             (class_name(name) or "speaker", *each) for name, intervals in tiers for each in intervals if each[2].strip()
         ]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from sparsekit.align.weak_forms import with_weak_forms
-from sparsekit.corpora.espeak import espeak_lexicon
+from sparsekit.corpora.espeak import espeak, espeak_lexicon
 from sparsekit.corpora.hindi import hindi_lexicon, ipa_of_letter
 from sparsekit.corpora.transcripts import plain_spelling, spoken_words
 from sparsekit.encoder.phones import arpabet_of, from_arpabet, nearest_phones
@@ -84,6 +84,7 @@ class Pronouncer:
         self._notation = "ipa" if in_devanagari or not self._listed else phone_notation(self._listed)
         if not self._notation:
             raise SparsekitError("the lexicon's phones are neither IPA nor ARPAbet; convert them, or leave it out")
+        espeak().pronounce([], self._language)  # an unknown language fails here, once
         self._known: dict[str, Word] = {}
         self._supplied: set[str] = set()
 

@@ -14,7 +14,7 @@ import numpy as np
 from sparsekit.encoder.inputs import step_at
 from sparsekit.encoder.integer_product import IntegerLinear, quantise_weights
 from sparsekit.encoder.model import Encoder
-from sparsekit.encoder.speech import speech_chances
+from sparsekit.encoder.speech import speech_chances, speech_runs
 from sparsekit.errors import SparsekitError
 from sparsekit.io.models import Arrays
 from sparsekit.linear.whitening import shrunk_whitener
@@ -30,6 +30,7 @@ SPEECH_SHARE = 0.15  # of a stretch's steps, below which it holds no speech
 _LENGTH_SLACK, _LENGTH_PENALTY = 0.3, 0.15  # of the log length, about its class's mean
 _START_STRIDE = 2
 _BLOCK_WINDOWS = 2048
+_ALONE_COVER = 0.7  # a stretch stands alone if it and a run of speech share this much of their union
 NEVER = 2.0  # the threshold in running speech of a class that is not searched for
 
 
@@ -117,9 +118,11 @@ class Detector:
             found.append(Candidates(first, last, scores.argmax(axis=1), scores.max(axis=1)))
         return Candidates.joined(found)
 
-    def match_runs(self, sums: np.ndarray, runs: np.ndarray) -> Candidates:
-        """Match each of the `speech_runs` whole."""
-        return self.match(sums, *(runs + np.array([-1.0, 1.0])).T)
+    def candidates(self, steps: np.ndarray, chances: np.ndarray) -> tuple[Candidates, np.ndarray]:
+        """All that a search tries in embedded steps with their chances of speech, and whether each stands alone."""
+        sums, runs = running_sums(steps), speech_runs(chances)
+        found = Candidates.joined([self.scan(sums), self.match(sums, *(runs + np.array([-1.0, 1.0])).T)])
+        return found, _stands_alone(found, runs)
 
     def scan(self, sums: np.ndarray) -> Candidates:
         """Match the stretches of each likely length from every second step."""
@@ -140,3 +143,11 @@ def unit_vectors(encoder: Encoder, units: Units) -> tuple[np.ndarray, np.ndarray
         vectors.append(part_means(running_sums(encoder.embed(near)), start, end, stretch_parts(encoder)))
         shares.append(np.mean(speech_chances(encoder, near) > 0.5))
     return np.concatenate(vectors), np.array(shares)
+
+
+def _stands_alone(found: Candidates, runs: np.ndarray) -> np.ndarray:
+    if not len(runs):
+        return np.zeros(len(found.starts), bool)
+    first, last = runs[np.maximum(np.searchsorted(runs[:, 0], (found.starts + found.ends) / 2) - 1, 0)].T
+    shared = np.minimum(found.ends, last) - np.maximum(found.starts, first)
+    return shared >= _ALONE_COVER * (np.maximum(found.ends, last) - np.minimum(found.starts, first))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sparsekit.encoder.model import Encoder
-from sparsekit.encoder.speech import speech_chances, speech_runs
+from sparsekit.encoder.speech import speech_chances
 from sparsekit.io.models import Arrays
 from sparsekit.sparse.spherical import unit_rows
 from sparsekit.units.data import HELD_OUT_FOLDS, Units
@@ -116,9 +116,8 @@ def _above_negatives(detector: Detector, pieces: Iterable[np.ndarray]) -> np.nda
     """The least thresholds, alone and in running speech, at which nothing is found: of shape (2, classes)."""
     encoder, best = detector.encoder, np.full((2, len(detector.arrays["means"])), -1.0)
     for codes in pieces:
-        sums, runs = running_sums(encoder.embed(codes)), speech_runs(speech_chances(encoder, codes))
-        for row, found in zip(best, (detector.match_runs(sums, runs), detector.scan(sums)), strict=True):
-            np.maximum.at(row, found.classes, found.scores + _MARGIN)
+        found, is_alone = detector.candidates(encoder.embed(codes), speech_chances(encoder, codes))
+        np.maximum.at(best, (np.where(is_alone, 0, 1), found.classes), found.scores + _MARGIN)
     return np.maximum.accumulate(best)
 
 

@@ -5,17 +5,16 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from sparsekit.encoder.inputs import seconds_at
-from sparsekit.encoder.speech import speech_chances, speech_runs
+from sparsekit.encoder.speech import speech_chances
 from sparsekit.errors import SparsekitError
 from sparsekit.features.resample import resample_blocks
 from sparsekit.io.labels import TimedLabel
 from sparsekit.units.classifier import Classifier
 from sparsekit.units.detector import Detector
-from sparsekit.units.windows import Candidates, best_apart, running_sums
+from sparsekit.units.windows import Candidates, best_apart
 
 _CHUNK_STEPS = 1500
 _PAUSE_STEPS = 20  # more than speech_runs needs to see that a word stands alone
-_ALONE_COVER = 0.7  # a stretch stands alone if it and a run of speech share this much of their union
 
 
 def check_can_search(model: Classifier) -> Detector:
@@ -71,20 +70,11 @@ def _search(detector: Detector, pieces: Iterable[np.ndarray], min_confidence: fl
 
 def _best_matches(detector: Detector, steps: np.ndarray, chances: np.ndarray, min_confidence: float) -> Candidates:
     """The best stretches that do not overlap, with their confidences as scores."""
-    sums, runs = running_sums(steps), speech_runs(chances)
-    found = Candidates.joined([detector.scan(sums), detector.match_runs(sums, runs)])
+    found, is_alone = detector.candidates(steps, chances)
     spoken = np.append(0, np.cumsum(chances > 0.5))
     shares = np.diff(np.interp([found.starts, found.ends], np.arange(len(spoken)), spoken), axis=0)[0] / (
         found.ends - found.starts
     )
-    confidences = detector.confidence(found.scores, found.classes, shares, is_alone=_stands_alone(found, runs))
+    confidences = detector.confidence(found.scores, found.classes, shares, is_alone=is_alone)
     is_likely = confidences >= min_confidence
     return best_apart(found._replace(scores=confidences).where(is_likely))
-
-
-def _stands_alone(found: Candidates, runs: np.ndarray) -> np.ndarray:
-    if not len(runs):
-        return np.zeros(len(found.starts), bool)
-    first, last = runs[np.maximum(np.searchsorted(runs[:, 0], (found.starts + found.ends) / 2) - 1, 0)].T
-    shared = np.minimum(found.ends, last) - np.maximum(found.starts, first)
-    return shared >= _ALONE_COVER * (np.maximum(found.ends, last) - np.minimum(found.starts, first))

@@ -130,6 +130,15 @@ def test_the_binary_gives_confidences_and_lists_its_worst_utterances(sentences, 
     assert (tmp_path / "skipped").read_text().startswith("c ")
 
 
+def test_a_channel_can_be_chosen_and_an_unknown_language_is_refused_once(sentences, run, tmp_path):
+    left, right = (np.resize(np.pad(each.samples, (0, 120_000)), 120_000) for each in sentences[:2])
+    soundfile.write(tmp_path / "talk.wav", np.column_stack([left, right]), 16000)
+    (tmp_path / "talk.txt").write_text(sentences[1].text)
+    run("align-data --channel=1 talk.wav talk.TextGrid")
+    assert np.abs(times(read_textgrid(tmp_path / "talk.TextGrid", "words")) - times(sentences[1].words)).mean() < 0.04
+    assert run("align-data --language=xx talk.wav -", ok=False).err.count("has no language 'xx'") == 1
+
+
 @pytest.mark.parametrize("offset", [-0.015, 0.0, 0.02])
 def test_an_edge_moves_to_a_planted_change_of_spectrum(offset):
     time = np.arange(16000) / 16000

@@ -143,7 +143,7 @@ def test_the_user_s_background_is_never_found_and_sentences_do_not_hide_a_keywor
     rng, sentences = np.random.default_rng(0), sorted((corpora / "timit_sample").rglob("s[ix]*.wrd"))[::8]
     sentences = [soundfile.read(file.with_suffix(".wav"))[0] for file in sentences]
     keywords = [clip for clip, _, _ in some(words[0], ["SEVEN"], 3)]
-    near = recording_of([(clip[:-1200], "", "") for clip, _, _ in some(words[1], ["SEVEN"], 2)], rng)[0]  # "seve"
+    near = recording_of([(clip[: len(clip) * 2 // 3], "", "") for clip, _, _ in some(words[1], ["SEVEN"], 2)], rng)[0]
     write_clips(tmp_path / "clips/SEVEN", keywords)
     write_clips(tmp_path / "clips/not-keyword", sentences[:12])
     run("train-unit-model clips plain.npz")
