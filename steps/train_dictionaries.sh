@@ -16,15 +16,6 @@ for training in $trainings; do
 done
 begin_step train_dictionaries "${settings[@]}" "@$data/all" || exit 0
 
-for training in $trainings; do
-  chosen=$(due_in "$training")
-  for run in ${chosen:+$runs}; do
-    use_run "$training" "$run"
-    for ((job = 1; job <= shares; job++)); do
-      add_job sparsekit train-unit-dictionaries --systems="$chosen" "${training_options[@]}" \
-        --job="$job" --num-jobs="$shares" "$data/fold$fold/train" "$parts/$training/trial${trial}_fold$fold"
-    done
-  done
-done
+add_part_jobs train-unit-dictionaries
 run_jobs train_unit_dictionaries
 end_step

@@ -17,16 +17,7 @@ for training in $trainings; do
 done
 begin_step train_units "${settings[@]}" "@$data/all" ">$parts/*/*/*/"{final,"part.*"}.npz || exit 0
 
-for training in $trainings; do
-  chosen=$(due_in "$training")
-  for run in ${chosen:+$runs}; do
-    use_run "$training" "$run"
-    for ((job = 1; job <= shares && shares > 1; job++)); do
-      add_job sparsekit train-unit-parts --systems="$chosen" "${training_options[@]}" \
-        --job="$job" --num-jobs="$shares" "$data/fold$fold/train" "$parts/$training/trial${trial}_fold$fold"
-    done
-  done
-done
+[ "$shares" -eq 1 ] || add_part_jobs train-unit-parts
 run_jobs train_unit_parts
 
 for row in $due; do

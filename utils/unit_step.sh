@@ -32,6 +32,21 @@ feature_terms() {
   done
 }
 
+# add_part_jobs BINARY: queue the binary for the due systems of each training and run, shared among $shares jobs.
+add_part_jobs() {
+  local training chosen run job
+  for training in $trainings; do
+    chosen=$(due_in "$training")
+    for run in ${chosen:+$runs}; do
+      use_run "$training" "$run"
+      for ((job = 1; job <= shares; job++)); do
+        add_job sparsekit "$1" --systems="$chosen" "${training_options[@]}" \
+          --job="$job" --num-jobs="$shares" "$data/fold$fold/train" "$parts/$training/trial${trial}_fold$fold"
+      done
+    done
+  done
+}
+
 # model_file TRAINING TRIAL: the first clean model is the one that is meant for new audio.
 model_file() { if [ "$1,$2" = clean,1 ]; then echo model.npz; else echo "$1_trial$2.npz"; fi; }
 
