@@ -12,6 +12,10 @@ training_for() { if [ "$1" = babble_multi ]; then echo multi; else echo clean; f
 for row in $(planned rows); do
   terms=("@$exp/${row%/*}/fold*/$(training_for "${row#*/}")_trial*.npz")
   [ "${row#*/}" = clean ] || terms+=("noise=$noise" "snr=$snr" "@$noise")
+  # No setting tells two sets of a user's features of one name apart, so an earlier row must depend on them directly.
+  for stream in $(planned streams_of "${row%/*}"); do
+    [ -z "$(planned script "$stream")" ] || terms+=("@$feats/clean/$stream.*")
+  done
   add_row "$row" "${terms[@]}" ">$exp/$row/"{labels,class_scores}
 done
 begin_step classify_units "${settings[@]}" "@$data/all" || exit 0

@@ -112,6 +112,10 @@ def test_odd_paths_and_labels_stay_text_and_own_features_make_rows(recipe, spars
     page = (tmp_path / work / "exp" / "report.html").read_text("utf-8")
     assert "&lt;b&gt;" in page and "<b>" not in page and "का" in page and not list(tmp_path.rglob("ran"))
     assert {file: file.read_bytes() for file in folder.iterdir()} == before
+    sparsekit("compute-mfcc-feats", f"scp:{folder}/wav.scp", "ark,scp:other.ark,other.scp")
+    log = recipe("custom", "--stage", "2", "--systems", "mine", "--feats", "mine=other.scp", work=work).stderr
+    assert "Left out the earlier row mine_hmm" in log
+    assert [system for system, _, _ in read_results(tmp_path / work)] == ["mine"]
     assert "give the shift" in recipe("custom", *options, f"mine={folder.name}/feats.scp", work=work, ok=False).stderr
     assert not list((tmp_path / work / "exp").glob("results*")) + list((tmp_path / work).glob("exp/*/*/predictions"))
 
