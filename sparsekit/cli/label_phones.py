@@ -42,7 +42,10 @@ def _read_network(path: str) -> Encoder:
 def run(args: Args) -> None:
     targets, labeller = Path(args.targets_dir), Labeller(args.language)
     shards, folder = shard_numbers(targets), Path(args.labels_dir)
-    own = [shard for shard in shards[args.job - 1 :: args.num_jobs] if not labels_path(folder, shard).exists()]
+    share = shards[args.job - 1 :: args.num_jobs]
+    own = [shard for shard in share if not labels_path(folder, shard).exists()]
+    if len(own) < len(share):
+        log.warning("%s: %d shards keep their labels; to label them anew, remove it", folder, len(share) - len(own))
     if not own:
         return
     if args.model and (encoder := _read_network(args.model)).knows_phones:

@@ -21,8 +21,8 @@ from sparsekit.io.text import check_is_utf8, parse_number
 log = logging.getLogger(__name__)
 
 SHEET_SUFFIXES = (".csv", ".tsv")
-AUDIO_SUFFIXES = """.aac .aif .aifc .aiff .amr .au .caf .drt .flac .m4a .mka .mp3 .mp4 .oga .ogg .opus .rf64 .sph .w64
-    .wav .wave .webm .wma .wv .3gp""".split()  # noqa: SIM905
+AUDIO_SUFFIXES = """.aac .aif .aifc .aiff .amr .au .caf .drt .flac .m4a .m4b .m4v .mka .mkv .mov .mp3 .mp4 .oga .ogg
+    .ogv .opus .rf64 .sph .w64 .wav .wave .webm .wma .wv .3gp""".split()  # noqa: SIM905
 _TIMES = {
     "start": ("start", "begin", "onset"),
     "end": ("end", "stop"),
@@ -157,10 +157,11 @@ def read_clip_sheet(path: Path, *, texts: Sequence[str] = ("label", "text")) -> 
 
 
 def _audio_file(cell: str, folder: Path, place: str) -> Path:
-    """A relative path starts at the spreadsheet, or else where the command runs. It may have Windows's backslashes."""
+    """A relative path starts at the sheet, where the command runs, or as in Common Voice. It may have backslashes."""
+    starts = (folder, Path(), folder / "clips", folder / "audios")
     spellings = (unicodedata.normalize(form, cell.replace("\\", "/")) for form in ("NFC", "NFD"))
     names = [os.path.expanduser(name) for name in (cell, *spellings)]
-    for file in (Path(os.path.abspath(start / name)) for start in (folder, Path()) for name in names):
+    for file in (Path(os.path.abspath(start / name)) for start in starts for name in names):
         if os.path.isfile(file):
             return file
     raise SparsekitError(f"{place}: there is no file {cell}; give its path from {folder}/, or from the root")

@@ -8,6 +8,7 @@ import numpy as np
 
 from sparsekit.data.datadir import DataDir, Segment
 from sparsekit.data.recordings import file_and_channel, open_recording
+from sparsekit.data.splits import originals
 from sparsekit.errors import SparsekitError, located
 from sparsekit.io.labels import TimedLabel
 
@@ -64,15 +65,26 @@ def place_labels(
 
 
 def _by_recording_id(data: DataDir, labels: Iterable[TimedLabel]) -> Iterator[TimedLabel]:
-    """Put a recording in place of each file and channel that `reco2file_and_channel` lists."""
-    files: dict[str, dict[int | None, str]] = {}
+    """Put a recording in place of each file and channel that `reco2file_and_channel` lists.
+
+    Kaldi's speed-perturbed copies keep their original's file, but not its times.
+    """
+    segments, files = data.segments, dict[str, dict[int | None, list[str]]]()
+    uncopied = {segments[key].recording for key, original in originals(data).items() if key == original}
     for recording in data.tables.get("reco2file_and_channel", ()):
         file, side = file_and_channel(data, recording)
-        files.setdefault(file, {})[side] = recording
+        files.setdefault(file, {}).setdefault(side, []).append(recording)
     for unit in labels:
         sides = files.get(unit.recording, {})
         side = next(iter(sides)) if unit.channel is None and len(sides) == 1 else unit.channel or 0
-        yield unit._replace(recording=sides[side], channel=None) if side in sides else unit
+        found = sides.get(side, [])
+        found = [unit.recording] if unit.recording in found else [name for name in found if name in uncopied] or found
+        if len(found) > 1:
+            raise SparsekitError(
+                f"{unit.place}: {unit.recording} is both {found[0]} and {found[1]} in reco2file_and_channel; "
+                "name the utterance instead, with times from its start"
+            )
+        yield unit._replace(recording=found[0], channel=None) if found else unit
 
 
 def _in_utterances(

@@ -41,7 +41,7 @@ _UNKNOWN_LENGTH = (1 << 63) - 1  # libsndfile's SF_COUNT_MAX
 # sox estimates the length of an MP3 that it converts to a pipe, and may be a frame or so out.
 _ESTIMATE_SECONDS, _ESTIMATE_SHARE = 0.08, 0.01
 # A chunk of odd size is followed by a byte of padding, which some writers leave out.
-_UNPADDED_CHUNK = re.compile(rb"(?!.(?:data|fmt |LIST))[A-Za-z][\w ]{3}", re.DOTALL)
+_UNPADDED_CHUNK = re.compile(rb"(?!.(?:data|fmt |fact|LIST|JUNK|bext|PEAK))[A-Za-z][\w ]{3}", re.DOTALL)
 _CHUNK_OR_TAG = re.compile(rb"\0?(?:[\w ]{4}...[\0-\x0f]|ID3|TAG|APETAGEX)|\0*\Z", re.DOTALL)
 
 

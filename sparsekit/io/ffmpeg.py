@@ -39,6 +39,10 @@ class Decoder:
             raise SparsekitError("has no audio track that FFmpeg can decode; convert it to WAV")
         self._track = self._container.streams.audio[0]
         self._kind = self._container.format.name.partition(",")[0]
+        # Ogg files that were joined each have a clock of their own, so only a video's times count.
+        self._is_timed = self._kind in ("mov", "matroska") or bool(
+            self._container.streams.video and self._kind == "ogg"
+        )
         # As in players, time starts with the file's earliest track.
         self._start, self._gaps = max(self._container.start_time or 0, 0) / av.time_base, 0.0
         codec = self._track.codec_context
@@ -85,7 +89,7 @@ class Decoder:
 
     def _gap_before(self, frame: av.AudioFrame, length: int) -> int:
         """The samples of silence that put a frame at its own time: a video's sound may start late, or pause."""
-        if self._kind not in ("mov", "matroska") or frame.time is None:
+        if not self._is_timed or frame.time is None:
             return 0
         gap = frame.time - self._start - length / self.rate
         if gap < _JITTER_SECONDS:

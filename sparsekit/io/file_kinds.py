@@ -14,9 +14,11 @@ _KEY = rb"[^\0- ]+[ \t]+"
 _KINDS = (
     (rb"\Z", NOTHING),
     (
-        rb"(?:RIFF|RIFX|RF64)....WAVE|FORM....AIF|NIST_1A\n|fLaC[\0\x80]|OggS\0|ID3[\x02-\x04]|\0...ftyp|\xff[\xe0-\xfd]",
+        rb"(?:RIFF|RIFX|RF64)....WAVE|FORM....AIF|NIST_1A\n|fLaC[\0\x80]|OggS\0|ID3[\x02-\x04]|\0...ftyp"
+        rb"|\xff[\xe0-\xfd]|#!AMR|\x1aE\xdf\xa3|caff\0|\.snd\0|riff.\x91",
         WAVE,
     ),
+    (rb"\xff\xfe|\xfe\xff", "text"),  # Praat saves a TextGrid as UTF-16 if it is not all ASCII
     (rb"\0DRT", COMPRESSED),
     (_KEY + rb"RIFF....WAVE", AUDIO[2]),
     (_KEY + rb"\0DRT", AUDIO[3]),

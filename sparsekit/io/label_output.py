@@ -38,10 +38,12 @@ def write_annotations(target: str, annotations: Iterable[Annotation], form: str)
                 stream.writelines(f"{ctm_line(unit)}\n".encode() for unit in annotation.labels)
         return
     if target == "-" or Path(target).suffix.lower() == FORMATS[form].lower():
-        first, *others = itertools.islice(annotations, 2)
-        if others:
-            raise SparsekitError(f"{target}: holds one recording, but {others[0].recording} is a second; name a folder")
-        files = {target: _text(first, form)}
+        found = list(itertools.islice(annotations, 2))
+        if not found:
+            raise SparsekitError(f"{target}: is not written, as every recording was skipped; mend those")
+        if len(found) > 1:
+            raise SparsekitError(f"{target}: holds one recording, but {found[1].recording} is a second; name a folder")
+        files = {target: _text(found[0], form)}
     else:  # nothing is written until all have been made, and their names have been checked
         files = {}
         for annotation in annotations:

@@ -70,7 +70,7 @@ def _header(
     for number, line in enumerate(lines):
         for delimiter in ",\t;|":
             cells = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True))
-            names = [re.sub("[^a-z]", "", cell.lower()) for cell in cells]
+            names = [re.sub("[^a-zµμ]", "", cell.lower()) for cell in cells]  # µs must not pass for s
             found = {column: [name for name in known if name in names] for column, known in columns.items()}
             if all(found[column] for column in required):
                 for name in (each[0] for each in found.values() if each and names.count(each[0]) > 1):

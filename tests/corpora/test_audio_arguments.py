@@ -8,8 +8,10 @@ import soundfile
 
 from sparsekit.corpora.inputs import list_audio, list_speakers, read_clips
 from sparsekit.data.datadir import DataDir, Segment
+from sparsekit.data.placing import place_labels, utterance_stretches
 from sparsekit.data.recordings import read_utterances
 from sparsekit.errors import SparsekitError
+from sparsekit.io.labels import TimedLabel
 from sparsekit.io.tables import read_table
 from sparsekit.io.text import read_map
 
@@ -74,6 +76,18 @@ def test_a_sheet_s_times_are_read_in_their_unit_and_other_columns_are_named(clip
     assert "not read: first sample" in caplog.text
 
 
+def test_microseconds_are_not_taken_for_seconds(clips, tmp_path, caplog):
+    (tmp_path / "timed.csv").write_text("path,start (µs),end (µs)\nvoices/ada/ada1.wav,0,1\n", "utf-8")
+    assert list(list_audio("timed.csv").segments.values()) == [Segment("ada1")]
+    assert "not read: start (µs), end (µs)" in caplog.text
+
+
+def test_a_folder_s_videos_are_not_passed_over(clips):
+    os.rename("voices/ada/ada1.wav", "voices/ada/ada1.MOV")
+    os.rename("voices/ada/ada2.wav", "voices/ada/ada2.mkv")
+    assert list(list_audio("voices").utt2spk) == list(clips)
+
+
 @pytest.mark.parametrize("command", ["compute-mfcc-feats voices ark:-", "prepare-data voices data"])
 def test_a_latin_1_name_is_one_clear_line(clips, sparsekit, command):
     os.rename(b"voices/ada/ada1.wav", b"voices/ada/caf\xe9.wav")
@@ -90,6 +104,14 @@ def test_common_voice_s_spontaneous_speech_is_read(clips, run, tmp_path):
     )
     run("prepare-data sps data")
     assert read_map("data/text") == {"aa-ada1": "Well yes", "bb-ada2": ""}
+
+
+@pytest.mark.parametrize(("folder", "column"), [("clips", "path"), ("audios", "audio_file")])
+def test_common_voice_s_own_sheet_names_its_clips(clips, tmp_path, folder, column):
+    (tmp_path / "voices/ada").rename(f"voices/{folder}")
+    (tmp_path / "voices/test.tsv").write_text(f"client_id\t{column}\naa\tada2.wav\n")
+    [(_, audio)] = read_clips("voices/test.tsv")
+    np.testing.assert_array_equal(audio.read()[:, 0], clips["ada2"])
 
 
 @pytest.fixture
@@ -111,6 +133,16 @@ def test_speed_perturbed_copies_share_a_fold(perturbed, run, split, count):
     folds = read_map("units/utt2fold")
     assert all(folds[key] == folds[original] for key, original in perturbed.tables["utt2uniq"].items())
     assert len(set(folds.values())) == count
+
+
+def test_a_file_s_labels_go_to_its_original_recording_and_never_to_a_perturbed_copy(perturbed):
+    def place(data):
+        return [key for key, _ in place_labels(data, utterance_stretches(data), [TimedLabel("file-a-0", 0, 0.04, "x")])]
+
+    perturbed.tables["reco2file_and_channel"] = {key: f"file-{key[-3:]} A" for key in perturbed.utt2spk}
+    assert place(perturbed) == ["a-0"]
+    with pytest.raises(SparsekitError, match=r"is both sp0\.9-a-0 and sp1\.1-a-0"):
+        place(perturbed.subset(key for key in perturbed.utt2spk if key.startswith("sp")))
 
 
 def test_no_given_split_or_speaker_trial_sets_a_copy_against_its_original(perturbed, run):

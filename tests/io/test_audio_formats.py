@@ -293,12 +293,13 @@ def test_a_flac_file_that_understates_its_length_is_read_to_its_end(missing):
     assert isinstance(recording, audio._Ffmpeg) == bool(missing)  # which takes far longer to load
 
 
-@pytest.mark.parametrize("name", ["late.mp4", "late.mkv", "gap.webm", "gap.m4a", "shifted.webm"])
+@pytest.mark.parametrize("name", ["late.mp4", "late.mkv", "late.ogv", "gap.webm", "gap.m4a", "shifted.webm"])
 def test_a_sound_lies_at_the_file_s_own_time(tool, name):
     """A tone starts 1.4 s into the samples, which come 2 s later in the file, unless all of the file is shifted."""
     soundfile.write("in.wav", np.where(TIME > 1.4, 0.5 * np.sin(3000 * TIME), 0), RATE)
     options = {
-        "late": "-f lavfi -i color=size=16x16:rate=5:duration=7 -itsoffset 2 -i in.wav -c:v mpeg4 -c:a aac",
+        "late": "-f lavfi -i color=size=16x16:rate=5:duration=7 -itsoffset 2 -i in.wav "
+        + ("-c:v libtheora -c:a libvorbis" if name.endswith(".ogv") else "-c:v mpeg4 -c:a aac"),
         "gap": "-i in.wav -af asetpts=PTS+gte(T\\,1)*2/TB",
         "shifted": "-i in.wav -output_ts_offset 2",
     }
@@ -310,9 +311,10 @@ def test_a_sound_lies_at_the_file_s_own_time(tool, name):
 
 @pytest.mark.parametrize("subtype", ["PCM_16", "PCM_24"])
 @pytest.mark.parametrize("pad", [b"", b"\0", b"x"])
-def test_a_chunk_of_odd_size_is_passed_with_or_without_its_pad_byte(subtype, pad):
+@pytest.mark.parametrize("following", [b"", b"fact\4\0\0\0\0\0\0\0"])
+def test_a_chunk_of_odd_size_is_passed_with_or_without_its_pad_byte(subtype, pad, following):
     head, _, rest = written("WAV", subtype).partition(b"data")
-    body = head[8:] + b"LIST\5\0\0\0INFOx" + pad + b"data" + rest
+    body = head[8:] + b"LIST\5\0\0\0INFOx" + pad + following + b"data" + rest
     Path("a.wav").write_bytes(b"RIFF" + len(body).to_bytes(4, "little") + body)
     np.testing.assert_array_equal(read_mono("a.wav", RATE), SIGNAL)
 

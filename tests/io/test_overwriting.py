@@ -15,7 +15,11 @@ import soundfile
 from sparsekit.cli._main import main
 from sparsekit.corpora.recordings import read_mono
 from sparsekit.data.datadir import DataDir
+from sparsekit.errors import SparsekitError
+from sparsekit.io.label_output import Annotation, write_annotations
+from sparsekit.io.labels import TimedLabel
 from sparsekit.io.manifest import MANIFEST
+from sparsekit.io.outputs import Guard, guarded_by
 from sparsekit.io.text import read_map
 from sparsekit.jobs.locks import locked
 from sparsekit.speaker.storage import enrolled_names
@@ -190,6 +194,24 @@ def test_no_output_replaces_an_input_or_another_kind_of_file(run, command):
     shutil.copy(MODEL, "model.npz")
     run("compute-mfcc-feats scp:a/wav.scp ark,scp:f.ark,f.scp")
     assert run(command, ok=False).count("\n") <= 2
+
+
+@pytest.mark.parametrize("head", [b"#!AMR\n\x3c", b"\x1aE\xdf\xa3\x9fB\x86\x81\1", b"caff\0\1", b".snd\0\0"])
+def test_a_recording_of_a_rarer_format_is_not_taken_for_an_earlier_output(run, tmp_path, head):
+    (tmp_path / "memo").write_bytes(head)
+    assert "holds audio" in run("compute-mfcc-feats a ark:memo", ok=False)
+
+
+def test_a_textgrid_that_praat_saved_as_utf16_goes_to_the_backup(tmp_path):
+    (grid := tmp_path / "a.TextGrid").write_text("corrected: ə", "utf-16")
+    with guarded_by(Guard("align-data")):
+        write_annotations(str(grid), [Annotation("a", 1, {"words": [TimedLabel("a", 0, 1, "new")]})], "textgrid")
+    assert "new" in grid.read_text() and (tmp_path / ".backup/a.TextGrid").read_text("utf-16") == "corrected: ə"
+
+
+def test_a_textgrid_of_no_recording_is_refused(tmp_path):
+    with pytest.raises(SparsekitError, match="every recording was skipped"):
+        write_annotations(str(tmp_path / "a.TextGrid"), [], "textgrid")
 
 
 def test_outputs_are_replaced_by_later_ones_also_in_a_copy(run, tmp_path):
