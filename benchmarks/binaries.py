@@ -11,6 +11,7 @@ from sizes import make_sizes
 
 SEVERAL_SPEAKERS = (AN4, TENFOLD, LONG)
 TRAINED = f"../{AN4}"
+TYPED = "awk 'length($1) > 6 && !/[(]/ { print $1 }' lexicon.txt | head -n 50 >typed"
 
 
 class Case(NamedTuple):
@@ -51,12 +52,18 @@ CASES = (
     Case("prepare-data cut utterances"),
     Case("prepare-units --ctm=words.ctm --classes=eset utterances units", SEVERAL_SPEAKERS),
     Case("train-aligner --lexicon=lexicon.txt utterances aligner.npz"),
-    Case(f"align-data --model={TRAINED}/aligner.npz --lexicon=lexicon.txt utterances aligned.ctm"),
+    Case(
+        f"align-data --model={TRAINED}/aligner.npz --lexicon=lexicon.txt utterances aligned.ctm", note=" by monophones"
+    ),
+    Case("align-data --write-skipped=skipped whole shipped.ctm", note=", shipped"),
+    Case("find-units --words=typed --output=typed.ctm default whole", before=TYPED, note=", typed, shipped"),
+    Case("make-sparse-feats --nj=2 default whole shipped", note=" --nj=2, shipped"),
+    Case("enrol-speakers --overwrite default shipped.npz whole", streams=False, note=", shipped"),
     Case("compare-ctm words.ctm aligned.ctm"),
     learner("train-unit-model units fused.npz"),
     Case(f"classify-units --segments=words {TRAINED}/fused.npz scp:whole/wav.scp labels"),
     Case(f"find-units --output=found.ctm {TRAINED}/fused.npz scp:whole/wav.scp"),
-    Case("compute-sparse-feats scp:whole/wav.scp ark:/dev/null"),
+    Case("compute-sparse-feats scp:whole/wav.scp ark:/dev/null", note=", shipped"),
     Case(
         "export-class-codes --class=B --segments=words ../pca.npz scp:whole/wav.scp ark:/dev/null",
         before="test -e ../pca.npz || sparsekit train-unit-model --system=pca --calibrate=false units ../pca.npz",

@@ -59,6 +59,7 @@ def _make_size(an4: Path, prepared: Path, size: str, folder: Path) -> None:
         for each in (cut, whole):
             _write(each / "wav.scp", [("long", folder / "long.wav")])
         _write(whole / "utt2spk", [("long", "long")])
+        _write(whole / "text", [("long", *(word for _, key, _ in utterances for word in tables["text"][key]))])
     else:
         for name, key, _ in utterances:
             write_distinct_copy(files[key], folder / f"{name}.wav", int(name[0]))

@@ -29,3 +29,6 @@ def measure(bench: Bench) -> Iterator[Growth]:
                     f"'{EGS}'/{script} --work {pipeline} --nj {bench.threads} --stage {number} --stop-stage {number}"
                 )
                 yield Growth(job, {size: time_commands(command, cwd=folders[size], repeats=1) for size in sizes})
+        if bench.wants(job := f"{pipeline}: --stage 3 of a finished run"):
+            command = f"'{EGS}'/{script.split()[0]} --work {pipeline} --stage 3"
+            yield Growth(job, {size: time_commands(command, cwd=folders[size], repeats=1) for size in sizes})
