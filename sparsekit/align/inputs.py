@@ -11,11 +11,13 @@ from sparsekit.corpora.layouts import read_corpus, recognise_layout
 from sparsekit.data.datadir import DataDir, Segment, format_segment
 from sparsekit.errors import SparsekitError
 from sparsekit.io.labels import class_name
+from sparsekit.io.manifest import Manifests
 from sparsekit.io.streams import walk_files
 from sparsekit.io.text import read_lines, read_map
 from sparsekit.io.textgrid import Intervals, read_tiers
 
 _TEXT_SUFFIXES, _GRID_SUFFIXES = (".lab", ".txt", ".LAB", ".TXT"), (".TextGrid", ".textgrid", ".TEXTGRID")
+_LABELLERS = ("align-data", "find-units")
 
 
 def read_transcribed(words: Sequence[str], text_path: str = "") -> Corpus:
@@ -54,8 +56,10 @@ def read_pretraining_speech(word: str) -> DataDir:
     return data
 
 
-def _beside(audio: str, suffixes: Sequence[str]) -> Path | None:
-    return next(filter(os.path.isfile, map(Path(audio).with_suffix, suffixes)), None)
+def _beside(audio: str, suffixes: Sequence[str], manifests: Manifests) -> Path | None:
+    """Times that we wrote there ourselves are no transcript."""
+    files = filter(os.path.isfile, map(Path(audio).with_suffix, suffixes))
+    return next((file for file in files if getattr(manifests.unchanged(file), "command", "") not in _LABELLERS), None)
 
 
 def _speakers_tiers(grid: Path) -> list[tuple[str, Intervals]]:
@@ -69,8 +73,9 @@ def _speakers_tiers(grid: Path) -> list[tuple[str, Intervals]]:
 def _with_transcripts_beside(data: DataDir) -> DataDir:
     """A text file is one utterance. In a TextGrid each tier is a speaker, and each labelled interval an utterance."""
     waves, rows = data.table("wav.scp"), dict[str, tuple[Segment, str, str]]()
+    made = Manifests()
     for recording, audio in waves.items():
-        if (text := _beside(audio, _TEXT_SUFFIXES)) or not (grid := _beside(audio, _GRID_SUFFIXES)):
+        if (text := _beside(audio, _TEXT_SUFFIXES, made)) or not (grid := _beside(audio, _GRID_SUFFIXES, made)):
             said = " ".join(line.strip() for _, line in read_lines(text)) if text else ""
             rows[recording] = Segment(recording), recording, said
             continue

@@ -6,7 +6,7 @@ import numpy as np
 
 from sparsekit.align.edges import refined_edges
 from sparsekit.align.weak_forms import with_weak_forms
-from sparsekit.corpora.espeak import espeak_lexicon
+from sparsekit.corpora.espeak import espeak, espeak_lexicon
 from sparsekit.corpora.transcripts import words_of
 from sparsekit.encoder.inputs import BANDS, RATE, WINDOW_SAMPLES
 from sparsekit.encoder.model import Encoder
@@ -33,6 +33,7 @@ class Labeller:
     """`unread` collects the languages that espeak-ng lacks. Speech in them learns from the teacher alone."""
 
     def __init__(self, language: str) -> None:
+        espeak().pronounce([], _VOICES.get(language.lower(), language))  # an unknown language fails here
         self._language = language
         self.unread: set[str] = set()
 

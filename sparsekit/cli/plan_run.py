@@ -73,7 +73,7 @@ def _plan_units(parser: Parser, words: list[str]) -> Lines:
     files["mfcc-config"] = args.mfcc_config and os.path.abspath(args.mfcc_config)
     files["encoder"] = os.path.abspath(args.encoder) if args.encoder != Settings.encoder else ""
     yield from (("option", f"--{name}={value}") for name, value in files.items() if value)
-    yield "setting", f"encoder={plan.settings.loaded_encoder.fingerprint if files['encoder'] else args.encoder}"
+    yield "setting", f"encoder={plan.settings.loaded_encoder.fingerprint}"
     for name, value in plan.settings.plain().items():
         if name != "own_features":
             yield "setting", f"{name}={value}"

@@ -46,6 +46,8 @@ def run(args: Args) -> None:
     clips = read_shards(Path(args.targets_dir), Path(args.labels_dir))
     hours = [len(clip.samples) / RATE / 3600 * np.array([1, clip.labels is not None]) for clip in clips]
     log.info("Training on %.1f hours of speech, %.1f of them with phones", *np.sum(hours, axis=0))
+    if all(clip.labels is None for clip in clips):
+        raise SparsekitError(f"{args.labels_dir}: holds no phones; add speech whose transcripts espeak-ng can read")
     augmenter = Augmenter(RATE, [clip.samples for clip in clips], read_sounds(args.noises), read_sounds(args.rooms))
     trainer = Trainer(architecture, schedule, BatchMaker(clips, augmenter, schedule.seed), Path(args.checkpoint), start)
     for done, losses in trainer.run(args.num_threads, args.until):

@@ -134,6 +134,7 @@ def test_a_channel_can_be_chosen_and_an_unknown_language_is_refused_once(sentenc
     left, right = (np.resize(np.pad(each.samples, (0, 120_000)), 120_000) for each in sentences[:2])
     soundfile.write(tmp_path / "talk.wav", np.column_stack([left, right]), 16000)
     (tmp_path / "talk.txt").write_text(sentences[1].text)
+    run("align-data --channel=1 talk.wav talk.lab")  # which must not pass for the transcript
     run("align-data --channel=1 talk.wav talk.TextGrid")
     assert np.abs(times(read_textgrid(tmp_path / "talk.TextGrid", "words")) - times(sentences[1].words)).mean() < 0.04
     assert run("align-data --language=xx talk.wav -", ok=False).err.count("has no language 'xx'") == 1
