@@ -14,12 +14,13 @@ speech=       # Corpora, data directories or folders of audio, with spaces betwe
 language=en-us      # espeak-ng's language for transcripts whose data has no utt2lang
 start=              # An encoder whose weights to begin with, such as default
 transcriber=        # A Whisper model, such as openai/whisper-small, to transcribe speech that utt2lang marks as en
+mean_with=          # An encoder that the training started from, whose weights are averaged with the new ones
 rounds="0.14 0.5 1" # The share of the updates at which each round ends. Each begins by labelling the speech anew
 noises=       # An scp of recorded noise, to add beside babble and made-up noise
 rooms=        # An scp of measured impulse responses, to use beside made-up ones
 teacher_opts= # As `sparsekit fit-teacher --help` lists them, such as "--model=openai/whisper-base --layers=3,4"
 train_opts=   # As `sparsekit train-encoder --help` lists them, such as --updates=20000
-path_options="$path_options noises rooms" real_speech=
+path_options="$path_options noises rooms mean_with" real_speech=
 
 read_options pretrain "$@"
 sources=()
@@ -67,9 +68,9 @@ if begin_step train_encoder "train=$train_opts" "seed=$seed" "start=$start" "rou
 fi
 
 stage 4 "Export the encoder"
-if begin_step export_encoder "@$dir/training" ">$exp/encoder.npz"; then
+if begin_step export_encoder "@$dir/training" "@$mean_with" ">$exp/encoder.npz"; then
   labels=$dir/training/labels$(($(wc -w <<<"$rounds")))
-  launch export_encoder 1 sparsekit export-encoder ${noises:+"--noises=scp:$noises"} \
+  launch export_encoder 1 sparsekit export-encoder --mean-with="$mean_with" ${noises:+"--noises=scp:$noises"} \
     "$dir/training/checkpoint.npz" "$dir/targets" "$labels" "$exp/encoder.npz"
   end_step
 fi

@@ -14,6 +14,7 @@ from sparsekit.encoder.training import read_checkpoint
 
 
 def add_arguments(parser: Parser) -> None:
+    parser.option("--mean-with", "", "An encoder that the training started from, whose weights to average with")
     parser.option("--noises", "", "Rspecifier of recorded noise, to learn as no speech beside made-up sounds")
     parser.positional("checkpoint", "What train-encoder wrote")
     parser.positional("targets-dir", "What compute-teacher-targets wrote")
@@ -22,6 +23,10 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(args: Args) -> None:
-    encoder = Encoder.from_weights(*read_checkpoint(Path(args.checkpoint)))
+    architecture, weights = read_checkpoint(Path(args.checkpoint))
+    if args.mean_with:  # a short training forgets some of what a long one taught; the mean keeps both
+        earlier = Encoder.read(args.mean_with).weights_for(architecture)
+        weights |= {name: (weights[name] + weight) / 2 for name, weight in earlier.items()}
+    encoder = Encoder.from_weights(architecture, weights)
     clips = read_shards(Path(args.targets_dir), Path(args.labels_dir))
     with_heads(encoder, clips, read_sounds(args.noises)).write(args.encoder_out)
