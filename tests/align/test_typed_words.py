@@ -42,11 +42,10 @@ def test_a_phrase_is_found_whole_and_a_lexicon_decides_how_a_word_sounds(sentenc
     (found,) = WordFinder([" ".join(word.label for word in phrase)]).find(each.samples)
     assert found[1:3] == pytest.approx((phrase[0].start, phrase[-1].end), abs=0.08)
 
-    longest = max(each.words, key=lambda word: len(word.label)).label
-    assert WordFinder([longest]).find(each.samples)
-    assert not WordFinder([longest], lexicon={longest: [("JH", "EH1", "L", "IY0", "F", "IH2", "SH")]}).find(
-        each.samples
-    )
+    typed = [word.label for word in each.words if len(word.label) >= 6]
+    assert WordFinder(typed).find(each.samples)
+    jellyfish = [("JH", "EH1", "L", "IY0", "F", "IH2", "SH")]
+    assert not WordFinder(typed, lexicon=dict.fromkeys(typed, jellyfish)).find(each.samples)
 
 
 @pytest.mark.parametrize(
