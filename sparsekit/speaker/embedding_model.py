@@ -1,17 +1,19 @@
 """The system `fused`: speech becomes embeddings, whose cosines become calibrated log-likelihood ratios.
 
 Every recording has an embedding of the telephone band, and a wideband one also has an embedding of all its band.
-Two sides are compared in the widest band that both have.
+Two sides are compared in the widest band that both have. A fault that both share would pass for a likeness of their
+voices, so the model abstains on a test that has one: enrolments do not record theirs.
 """
 
 import hashlib
+import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from sparsekit.errors import SparsekitError
+from sparsekit.errors import SparsekitError, some_of
 from sparsekit.io.models import Arrays, nest
 from sparsekit.linear.nuisance import suppress
 from sparsekit.linear.subspace import from_bytes
@@ -19,8 +21,18 @@ from sparsekit.sparse.spherical import unit_rows
 from sparsekit.speaker.calibration import log_likelihood_ratios
 from sparsekit.speaker.cepstra import FRONT_ENDS
 from sparsekit.speaker.descriptors import Describer, Stream
-from sparsekit.speaker.enrolment import NO_SPEECH_SCORE, Enrolment, SpeakerModel, Verifier, each_speakers_pieces
+from sparsekit.speaker.enrolment import (
+    NO_SPEECH_SCORE,
+    Enrolment,
+    SpeakerModel,
+    Verifier,
+    abstaining,
+    each_speakers_pieces,
+)
+from sparsekit.speaker.faults import FAULTS, find_faults
 from sparsekit.speaker.speech import FRAME_SECONDS, Speech, Unusable, find_speech
+
+log = logging.getLogger(__name__)
 
 NAME = "fused"
 BANDS = {
@@ -32,30 +44,38 @@ VECTOR_BANDS = {"both": [NARROW, WIDE], "narrow": [NARROW], "wide": [WIDE]}
 STRETCH_SECONDS = 6.0  # the longest that is described at once
 _NEAREST_SHARE = 1 / 15  # of the cohort
 _MUFFLED_LIKENESS = 0.8  # two muffled sides look alike whoever speaks, so their similarity loses this much
+_FAULTY_SHARE = 0.2  # of a side's speech
+# A channel moves embeddings off the axes in which the cohort's voices differ most. So from this score up, the cosine
+# along those axes must reach this value, or lead the whole cosine by this much.
+_CHECKED_SCORE, _VOICE_AXES, _ENOUGH_VOICE_COSINE, _ENOUGH_LEAD = 2.0, 64, 0.58, 0.25
 
 
 class Voiceprint(NamedTuple):
     """For the narrow and the wide band, an embedding of unit length, or zeros, and the seconds of speech behind it.
 
-    `muffled` is the share of that speech that stops at about 2 kHz.
-    The shapes are (2, size), (2,) and (2,), and several voices add a first axis. The shorter embedding is padded.
+    `muffled` is the share of that speech that stops at about 2 kHz, and `faults` the share with each of `FAULTS`.
+    The shapes are (2, size), (2,), (2,) and (4,), and several voices add a first axis.
+    The shorter embedding is padded.
     """
 
     embeddings: np.ndarray
     seconds: np.ndarray
     muffled: np.ndarray
+    faults: np.ndarray
 
     @classmethod
     def pooled(cls, voiceprints: Iterable[Voiceprint]) -> Voiceprint | None:
         """The mean by length, if there are any. It is wideband only if half of the speech is."""
-        sums = seconds = muffled = np.zeros(1, np.float32)
+        sums = seconds = muffled = faults = np.zeros(1, np.float32)
         for each in voiceprints:
             sums, seconds = sums + each.embeddings * each.seconds[:, None], seconds + each.seconds
             muffled = muffled + each.muffled * each.seconds
+            faults = faults + each.faults * each.seconds[NARROW]
         if not seconds[NARROW]:
             return None
         is_kept = 2 * seconds >= seconds[NARROW]
-        return cls(unit_rows(sums) * is_kept[:, None], seconds * is_kept, muffled / np.where(is_kept, seconds, np.inf))
+        muffled /= np.where(is_kept, seconds, np.inf)
+        return cls(unit_rows(sums) * is_kept[:, None], seconds * is_kept, muffled, faults / seconds[NARROW])
 
 
 def directions(vectors: np.ndarray, centre: np.ndarray, nuisance: np.ndarray) -> np.ndarray:
@@ -90,6 +110,14 @@ class Band:
         ]
         embedding, adaptation = unit_rows(np.hstack(parts).mean(axis=0)), self.arrays.under("adapted")
         return directions(embedding, **adaptation) if adaptation else embedding
+
+    @cached_property
+    def _voice_axes(self) -> np.ndarray:
+        return unit_rows(np.linalg.eigh(self.cohort @ self.cohort.T)[1][:, -_VOICE_AXES:].T @ self.cohort)
+
+    def is_voice_likeness(self, others: np.ndarray, embedding: np.ndarray) -> np.ndarray:
+        theirs, own = (unit_rows(rows[..., : self.size] @ self._voice_axes.T) for rows in (others, embedding))
+        return theirs @ own >= np.minimum(_ENOUGH_VOICE_COSINE, others @ embedding + _ENOUGH_LEAD)
 
     def commonness(self, embedding: np.ndarray) -> float:
         """The mean cosine with its nearest in the cohort. A likeness between common voices proves less."""
@@ -135,7 +163,8 @@ class EmbeddingModel(SpeakerModel[Voiceprint]):
         for number, band in enumerate(self.bands[: 1 + speech.is_wide]):
             embeddings[number, : band.size] = band.embed(speech, stretches)
         lengths = np.array([seconds, seconds * speech.is_wide], np.float32)
-        return Voiceprint(embeddings, lengths, np.full(len(BANDS), speech.is_muffled, np.float32))
+        faults = np.array(find_faults(samples, speech), np.float32)
+        return Voiceprint(embeddings, lengths, np.full(len(BANDS), speech.is_muffled, np.float32), faults)
 
     def seconds(self, piece: Voiceprint) -> float:
         return piece.seconds[NARROW]
@@ -152,7 +181,7 @@ class EmbeddingModel(SpeakerModel[Voiceprint]):
 
     def enrol(self, speakers: Iterable[tuple[str, Iterable[Voiceprint]]]) -> Enrolment:
         voices = {speaker: Voiceprint.pooled(pieces) for speaker, pieces in each_speakers_pieces(speakers)}
-        embeddings, *measures = map(np.array, zip(*voices.values(), strict=True))
+        embeddings, *measures, _ = map(np.array, zip(*voices.values(), strict=True))
         return Enrolment(self.fingerprint, list(voices), [embeddings], [np.stack(measures, axis=1)])
 
     def comparer(self, number: int, voices: Voiceprint) -> Callable[[Voiceprint], np.ndarray]:
@@ -170,18 +199,31 @@ class EmbeddingModel(SpeakerModel[Voiceprint]):
 
     def verifier(self, enrolment: Enrolment) -> Verifier[Voiceprint]:
         self.check(enrolment.fingerprint)
-        voices = Voiceprint(enrolment.models[0], *enrolment.references[0].swapaxes(0, 1))
+        seconds, muffled = enrolment.references[0].swapaxes(0, 1)
+        voices = Voiceprint(enrolment.models[0], seconds, muffled, np.zeros(0))
         comparers = [self.comparer(number, voices) for number in (NARROW, WIDE)]
 
         def verify(key: str, pieces: Iterable[Voiceprint]) -> np.ndarray:
-            scores = np.full(len(enrolment.speakers), NO_SPEECH_SCORE)
-            if (voice := Voiceprint.pooled(pieces)) is not None:
-                is_wide = voices.seconds[:, WIDE] * voice.seconds[WIDE] > 0
-                for number, chosen in ((NARROW, ~is_wide), (WIDE, is_wide)):
-                    if chosen.any():
-                        weights, seconds = self.bands[number].arrays["calibration"], voices.seconds[chosen, number]
-                        similarities = comparers[number](voice)[chosen]
-                        scores[chosen] = log_likelihood_ratios(weights, similarities, seconds, voice.seconds[number])
-            return scores
+            scores, is_unsure = np.full(len(seconds), NO_SPEECH_SCORE), np.zeros(len(seconds), bool)
+            if (voice := Voiceprint.pooled(pieces)) is None:
+                return scores
+            is_wide = seconds[:, WIDE] * voice.seconds[WIDE] > 0
+            for number, chosen in ((NARROW, ~is_wide), (WIDE, is_wide)):
+                if chosen.any():
+                    band, similarities = self.bands[number], comparers[number](voice)[chosen]
+                    lengths = seconds[chosen, number], voice.seconds[number]
+                    scores[chosen] = log_likelihood_ratios(band.arrays["calibration"], similarities, *lengths)
+                    if (high := chosen & (scores >= _CHECKED_SCORE)).any():
+                        others = voices.embeddings[high, number]
+                        is_unsure[high] = ~band.is_voice_likeness(others, voice.embeddings[number])
+            if voice.faults.max() >= _FAULTY_SHARE:
+                is_unsure[:] = True
+                cause = f"{FAULTS[voice.faults.argmax()]}, and may share that"
+            else:
+                cause = "may share only a channel"
+            if is_unsure.any():
+                names = some_of(np.array(enrolment.speakers)[is_unsure].tolist())
+                log.warning("%s: %s with %s, so the model abstains, with scores below 0", key, cause, names)
+            return abstaining(scores, is_unsure)
 
         return verify

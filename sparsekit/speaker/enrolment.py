@@ -15,6 +15,7 @@ log = logging.getLogger(__name__)
 # Far below any real score: a recording that cannot be judged matches nobody.
 NO_SPEECH_SCORE = -1000.0
 LEAST_ENROLMENT_SECONDS = 5
+_STRANGER_ODDS = 1 / 4
 
 # Scores the pieces of a recording, which warnings call by its key, against every enrolled speaker.
 type Verifier[Piece] = Callable[[str, Iterable[Piece]], np.ndarray]
@@ -72,9 +73,6 @@ class SpeakerModel[Piece]:
         """Model each speaker from their pieces. No speaker's model depends on the others."""
         raise NotImplementedError
 
-    def review(self, enrolment: Enrolment) -> None:
-        """Warn of the speakers on whom the model will abstain."""
-
     def verifier(self, enrolment: Enrolment) -> Verifier[Piece]:
         """Higher scores are more alike."""
         raise NotImplementedError
@@ -111,9 +109,7 @@ def enrol_with_advice[Piece](model: SpeakerModel[Piece], speakers: Iterable[tupl
         if 0 < seconds < LEAST_ENROLMENT_SECONDS:
             log.warning("%s: has only %.1f s of speech, and will often be missed; enrol on 20 s", speaker, seconds)
 
-    enrolment = model.enrol((speaker, timed(speaker, pieces)) for speaker, pieces in speakers)
-    model.review(enrolment)
-    return enrolment
+    return model.enrol((speaker, timed(speaker, pieces)) for speaker, pieces in speakers)
 
 
 def abstaining(scores: np.ndarray, is_unsure: np.ndarray | bool) -> np.ndarray:
@@ -124,10 +120,12 @@ def abstaining(scores: np.ndarray, is_unsure: np.ndarray | bool) -> np.ndarray:
 def is_identified(model: SpeakerModel, scores: Sequence[float] | np.ndarray, threshold: float | None) -> bool:
     """Whether the best of the candidates' scores names its speaker, rather than a stranger.
 
-    With no threshold, it does if that speaker is likelier than all else together. Beforehand a stranger is as likely
-    as all N candidates, so the best likelihood ratio must be at least N plus the others.
+    With no threshold, it does if that speaker is likelier than all else together. Beforehand one recording in five
+    is a stranger's, so with N candidates the best likelihood ratio must reach N / 4 plus the others. With under four,
+    a stranger counts as one of them.
     """
     *others, best = sorted(scores)
     if threshold is None:
-        threshold = np.logaddexp.reduce([np.log(len(scores)), *others]) if model.is_calibrated else NO_SPEECH_SCORE + 1
+        strangers = np.log(max(1, _STRANGER_ODDS * len(scores)))
+        threshold = np.logaddexp.reduce([strangers, *others]) if model.is_calibrated else NO_SPEECH_SCORE + 1
     return best >= threshold

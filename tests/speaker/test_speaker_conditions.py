@@ -1,9 +1,24 @@
 """Faults that both sides share, abstaining, and naming a speaker."""
 
-import numpy as np
+import io
 
+import numpy as np
+import pytest
+import soundfile
+
+from sparsekit import SpeakerRecogniser
+from sparsekit.features.resample import resample
 from sparsekit.speaker.enrolment import abstaining, is_identified
 from sparsekit.speaker.storage import load_model
+from tests.speaker.voices import RATE, in_band, with_noise
+
+
+def through_mp3(samples):
+    file = io.BytesIO()
+    settings = {"format": "MP3", "compression_level": 0.99, "bitrate_mode": "CONSTANT"}
+    soundfile.write(file, resample(samples, RATE, 8000), 8000, **settings)
+    file.seek(0)
+    return resample(soundfile.read(file)[0], 8000, RATE)
 
 
 def test_abstaining_keeps_the_order_and_stays_below_zero():
@@ -17,7 +32,37 @@ def test_abstaining_keeps_the_order_and_stays_below_zero():
 
 def test_a_speaker_is_named_when_bayes_gives_even_odds():
     model, rng = load_model("default"), np.random.default_rng(0)
-    for scores in (rng.normal(0, 3, size) for size in rng.integers(1, 8, 200)):
-        joint = np.exp(scores) / (2 * len(scores))
+    for scores in (rng.normal(-2, 3, size) for size in rng.integers(1, 12, 200)):
+        stranger = max(1 / 5, 1 / (len(scores) + 1))
+        joint = np.exp(scores) * (1 - stranger) / len(scores)
 
-        assert is_identified(model, scores, None) == (joint.max() / (joint.sum() + 0.5) > 0.5)
+        assert is_identified(model, scores, None) == (joint.max() / (joint.sum() + stranger) > 0.5)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda clip: in_band(clip, 400, 3400),
+        lambda clip: in_band(clip, 300, 3200),
+        lambda clip: in_band(clip, 600, 8000),
+        lambda clip: with_noise(clip, 15),
+        lambda clip: clip.clip(-clip.std() / 2, clip.std() / 2),
+        through_mp3,
+    ],
+)
+def test_real_strangers_are_not_let_in_by_a_fault_that_they_share(timit, change):
+    clips = [list(map(change, own)) for own in timit.values()]
+    recogniser = SpeakerRecogniser().fit([clip for own in clips for clip in own[:8]], np.repeat(list(timit), 8))
+
+    accepted = recogniser.score([clip for own in clips for clip in own[8:]]) >= 2.5
+
+    is_own = np.repeat(list(timit), 2)[:, None] == recogniser.classes_
+    assert accepted[~is_own].mean() <= 0.02
+
+
+def test_a_fault_is_named_and_holds_the_score_below_zero(voices, caplog):
+    own = [in_band(clip, 300, 3000) for clip in next(iter(voices.values()))]
+
+    scores = SpeakerRecogniser().enrol("a", own[:6]).score(own[8:9])
+
+    assert -1000 < scores[0, 0] < 0 and "X[0]: has too narrow a band" in caplog.text
