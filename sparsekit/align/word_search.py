@@ -16,8 +16,10 @@ MAX_PHRASES, MAX_PHRASE_PHONES = 5000, 100
 _OTHER_FRAME_COST, _PHRASE_COST = 2.0, 10.0  # lenient, since the confidence decides
 _PAUSE_COST, _LOOSE_FIT = 5.0, -0.7
 _CHUNK_FRAMES, _PHONE_FRAMES = 3000, 30  # a phrase is taken to last at most so long for each phone
-# A find's confidence is a half where its phones gain this much in all over other speech; but no fit need be perfect.
-_EVEN_GAIN, _STRICTEST_FIT = 6.0, -0.3
+# A find's gain is what its phones, and with less weight its frames, fit better than another word's would. These were
+# fitted by logistic regression on pretraining speech. The confidence is a half at that gain, but no fit need be perfect.
+_OTHER_PHONE_FIT, _OTHER_FRAME_FIT, _FRAME_WEIGHT = -2.9, -0.64, 0.22
+_EVEN_GAIN, _STRICTEST_FIT = 13.3, -0.3
 
 
 class WordSearch:
@@ -83,7 +85,7 @@ class WordSearch:
                 end -= _loose_frames(on_path[start:end][::-1], phones[start:end][::-1])
                 own = phones[start:end]
                 means = np.array([on_path[start:end][own == phone].mean() for phone in np.unique(own[own >= 0])])
-                if (confidence := _confidence(means)) >= min_confidence:
+                if (confidence := _confidence(means, on_path[start:end])) >= min_confidence:
                     times = frame_starts(origin + np.array([start, end])).round(4).tolist()
                     yield TimedLabel("", times[0], times[1], self._labels[phrases[start]], confidence=confidence)
         return cut
@@ -95,10 +97,12 @@ def _loose_frames(fits: np.ndarray, phones: np.ndarray) -> int:
     return int(np.append(0, np.cumsum(spare - _LOOSE_FIT)).argmin())
 
 
-def _confidence(phone_fits: np.ndarray) -> float:
+def _confidence(phone_fits: np.ndarray, path_fits: np.ndarray) -> float:
     """A short word matches by chance more often, so it must fit better."""
-    even = min(_EVEN_GAIN / len(phone_fits) - _OTHER_FRAME_COST, _STRICTEST_FIT)
-    return float(confidence_of(phone_fits.mean(), even))
+    count, weight = len(phone_fits), _FRAME_WEIGHT * len(path_fits)
+    perfect_gain = -(_OTHER_PHONE_FIT * count + _OTHER_FRAME_FIT * weight)
+    even = min((_EVEN_GAIN - perfect_gain) / (count + weight), _STRICTEST_FIT)
+    return float(confidence_of((phone_fits.sum() + _FRAME_WEIGHT * path_fits.sum()) / (count + weight), even))
 
 
 def _count_phones(words: list[Word]) -> int:
