@@ -4,8 +4,8 @@ from dataclasses import dataclass, fields
 from typing import Self
 
 from sparsekit.errors import SparsekitError
-from sparsekit.hmm.aligner import STATES_PER_PHONE
 from sparsekit.hmm.emissions import StateMixtures
+from sparsekit.hmm.topology import STATES_PER_PHONE
 from sparsekit.io.audio import MAX_RATE, MIN_RATE
 from sparsekit.io.models import read_model, write_model
 from sparsekit.io.streams import PathLike

@@ -12,7 +12,7 @@ import numpy as np
 from sparsekit.encoder.inputs import BANDS, RATE, WINDOW_SAMPLES
 from sparsekit.encoder.model import Encoder
 from sparsekit.encoder.phones import NUM_STATES, PHONES
-from sparsekit.hmm.aligner import STATES_PER_PHONE
+from sparsekit.hmm.topology import STATES_PER_PHONE
 
 FRAME_SECONDS = BANDS.shift / RATE
 # Columns after the phones' states: any sound at all, whose fit is 0, and a pause.

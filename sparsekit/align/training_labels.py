@@ -15,7 +15,8 @@ from sparsekit.encoder.shards import UNLABELLED, Clip, Transcript
 from sparsekit.errors import SparsekitError
 from sparsekit.features.frontends import Mfcc
 from sparsekit.features.transforms import add_deltas, subtract_mean
-from sparsekit.hmm.aligner import STATES_PER_PHONE, Graph, train_monophones
+from sparsekit.hmm.aligner import Graph, train_monophones
+from sparsekit.hmm.topology import STATES_PER_PHONE
 from sparsekit.io.long_arrays import interpolate_rows
 
 # From a clip to log-likelihoods of shape (states, frames).

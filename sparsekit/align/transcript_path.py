@@ -8,7 +8,8 @@ import numpy as np
 from sparsekit.align.phone_scores import ANY, PAUSE
 from sparsekit.align.pronunciations import Word
 from sparsekit.encoder.phones import NUM_STATES
-from sparsekit.hmm.aligner import MAX_PRONUNCIATIONS, STATES_PER_PHONE, states_of
+from sparsekit.hmm.aligner import MAX_PRONUNCIATIONS
+from sparsekit.hmm.topology import STATES_PER_PHONE, states_of
 from sparsekit.hmm.viterbi import CHUNK_FRAMES, JUNCTION, START, StateGraph, Window
 from sparsekit.io.long_arrays import Rows, map_rows, row_blocks
 from sparsekit.io.spool import gather

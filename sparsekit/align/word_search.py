@@ -8,7 +8,8 @@ from sparsekit.align.phone_scores import ANY, PAUSE, confidence_of, frame_fits, 
 from sparsekit.align.pronunciations import Pronouncer, Word
 from sparsekit.encoder.model import Encoder
 from sparsekit.errors import SparsekitError
-from sparsekit.hmm.aligner import MAX_PRONUNCIATIONS, STATES_PER_PHONE, states_of
+from sparsekit.hmm.aligner import MAX_PRONUNCIATIONS
+from sparsekit.hmm.topology import STATES_PER_PHONE, states_of
 from sparsekit.hmm.viterbi import JUNCTION, START, StateGraph
 from sparsekit.io.labels import TimedLabel, class_name
 
@@ -16,8 +17,8 @@ MAX_PHRASES, MAX_PHRASE_PHONES = 5000, 100
 _OTHER_FRAME_COST, _PHRASE_COST = 2.0, 10.0  # lenient, since the confidence decides
 _PAUSE_COST, _LOOSE_FIT = 5.0, -0.7
 _CHUNK_FRAMES, _PHONE_FRAMES = 3000, 30  # a phrase is taken to last at most so long for each phone
-# A find's gain is what its phones, and with less weight its frames, fit better than another word's would. These were
-# fitted by logistic regression on pretraining speech. The confidence is a half at that gain, but no fit need be perfect.
+# A find's gain is how much better its phones, and with less weight its frames, fit than another word's would.
+# The confidence is a half at the even gain, but no fit need be perfect. A logistic regression set these.
 _OTHER_PHONE_FIT, _OTHER_FRAME_FIT, _FRAME_WEIGHT = -2.9, -0.64, 0.22
 _EVEN_GAIN, _STRICTEST_FIT = 13.3, -0.3
 

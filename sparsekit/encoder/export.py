@@ -7,11 +7,12 @@ from sklearn.linear_model import LogisticRegression
 
 from sparsekit.encoder.inputs import RATE, STEP_SAMPLES
 from sparsekit.encoder.model import EMBEDDING_PEAK, Encoder
-from sparsekit.encoder.phones import NUM_STATES, STATES_PER_PHONE
+from sparsekit.encoder.phones import NUM_STATES
 from sparsekit.encoder.projection import fit_discriminants
 from sparsekit.encoder.shards import UNLABELLED, Clip
 from sparsekit.features.augment import Augmenter
 from sparsekit.features.other_sounds import other_sound
+from sparsekit.hmm.topology import STATES_PER_PHONE
 
 _PROJECTED_DIM, _EMBEDDING_DIM = 80, 64
 _SAMPLE_STEPS = 200_000  # about an hour

@@ -5,7 +5,7 @@ import functools
 import re
 import unicodedata
 
-STATES_PER_PHONE = 3
+from sparsekit.hmm.topology import STATES_PER_PHONE
 
 # Stored weights rely on this order. The first is silence, which includes all sound that is not speech.
 PHONES = (

@@ -2,7 +2,7 @@
 
 import itertools
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +10,12 @@ import numpy as np
 from sparsekit.gmm.stats import GmmStats
 from sparsekit.hmm.chain import VARIANCE_FLOOR
 from sparsekit.hmm.emissions import StateAccumulator, StateMixtures, frame_statistics
+from sparsekit.hmm.topology import STATES_PER_PHONE, states_of
 from sparsekit.hmm.viterbi import JUNCTION, START, StateGraph
 
 log = logging.getLogger(__name__)
 
 SILENCE = 0  # the phone that may come before and after every word
-STATES_PER_PHONE = 3
 GAUSSIANS_BY_PASS = (1,) * 8 + (2,) * 4 + (4,) * 3
 FRAMES_PER_GAUSSIAN = 50
 MAX_PRONUNCIATIONS = 100
@@ -64,10 +64,6 @@ class Graph:
         edges = [0, *(np.flatnonzero(np.diff(runs)) + 1).tolist(), len(runs)]
         spans = (AlignedPhone(*self.phones[int(runs[start])], start, end) for start, end in itertools.pairwise(edges))
         return [span for span in spans if span.word >= 0]
-
-
-def states_of(phones: Iterable[int]) -> list[int]:
-    return [STATES_PER_PHONE * phone + state for phone in phones for state in range(STATES_PER_PHONE)]
 
 
 def _first_guess(graph: Graph, log_energy: np.ndarray) -> np.ndarray:
