@@ -48,6 +48,7 @@ _FAULTY_SHARE = 0.2  # of a side's speech
 # A channel moves embeddings off the axes in which the cohort's voices differ most. So from this score up, the cosine
 # along those axes must reach this value, or lead the whole cosine by this much.
 _CHECKED_SCORE, _VOICE_AXES, _ENOUGH_VOICE_COSINE, _ENOUGH_LEAD = 2.0, 64, 0.58, 0.25
+_DOUBTED_ROOM = 0.25  # above the checked score, for those that fail: in order, and short of the usual threshold
 
 
 class Voiceprint(NamedTuple):
@@ -217,13 +218,15 @@ class EmbeddingModel(SpeakerModel[Voiceprint]):
                         others = voices.embeddings[high, number]
                         is_unsure[high] = ~band.is_voice_likeness(others, voice.embeddings[number])
             if voice.faults.max() >= _FAULTY_SHARE:
-                is_unsure[:] = True
-                cause = f"{FAULTS[voice.faults.argmax()]}, and may share that"
-            else:
-                cause = "may share only a channel"
+                fault, names = FAULTS[voice.faults.argmax()], some_of(enrolment.speakers)
+                message = "%s: %s, and may share that with %s, so the model abstains, with scores below 0"
+                log.warning(message, key, fault, names)
+                return abstaining(scores, True)
             if is_unsure.any():
                 names = some_of(np.array(enrolment.speakers)[is_unsure].tolist())
-                log.warning("%s: %s with %s, so the model abstains, with scores below 0", key, cause, names)
-            return abstaining(scores, is_unsure)
+                log.warning("%s: may share only a channel with %s, so it is held near %g", key, names, _CHECKED_SCORE)
+                # Lower scores are not checked, and a doubted one must not fall behind them.
+                scores[is_unsure] = _CHECKED_SCORE + _DOUBTED_ROOM * (1 - _CHECKED_SCORE / scores[is_unsure])
+            return scores
 
         return verify

@@ -66,3 +66,18 @@ def test_a_fault_is_named_and_holds_the_score_below_zero(voices, caplog):
     scores = SpeakerRecogniser().enrol("a", own[:6]).score(own[8:9])
 
     assert -1000 < scores[0, 0] < 0 and "X[0]: has too narrow a band" in caplog.text
+
+
+def test_a_doubted_likeness_is_not_accepted_but_stays_the_best(voices, caplog, monkeypatch):
+    recogniser = SpeakerRecogniser()
+    for name, own in voices.items():
+        recogniser.enrol(name, own[:6])
+    tests = [own[8] for own in voices.values()]
+    trusted = recogniser.score(tests)
+    monkeypatch.setattr("sparsekit.speaker.embedding_model._ENOUGH_VOICE_COSINE", 2)
+    monkeypatch.setattr("sparsekit.speaker.embedding_model._ENOUGH_LEAD", 2)
+
+    doubted = recogniser.score(tests)
+
+    assert doubted.max() < 2.5 < trusted.max() and "may share only a channel" in caplog.text
+    np.testing.assert_array_equal(doubted.argmax(axis=1), trusted.argmax(axis=1))
