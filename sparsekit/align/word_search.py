@@ -6,6 +6,7 @@ import numpy as np
 
 from sparsekit.align.phone_scores import ANY, PAUSE, confidence_of, frame_fits, frame_starts
 from sparsekit.align.pronunciations import Pronouncer, Word
+from sparsekit.align.syllabic import spoken_forms
 from sparsekit.encoder.model import Encoder
 from sparsekit.errors import SparsekitError
 from sparsekit.hmm.aligner import MAX_PRONUNCIATIONS
@@ -51,9 +52,11 @@ class WordSearch:
             ends = []
             for phones in word.pronunciations[:MAX_PRONUNCIATIONS]:
                 into = arcs
-                for phone in phones:
-                    into = [(graph.add_chain(states_of(phone.numbers), into), 0.0)]
-                    own(is_phone=True)
+                for forms in spoken_forms(phones):
+                    before, into = into, []
+                    for numbers in forms:
+                        into += [(graph.add_chain(states_of(numbers), before), 0.0)] if numbers else before
+                        own(is_phone=True)
                 ends += into
             said = graph.add(JUNCTION, ends)
             arcs = [(said, 0.0), (graph.add(PAUSE, [(said, -_PAUSE_COST)]), 0.0)]

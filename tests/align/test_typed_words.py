@@ -6,6 +6,9 @@ import soundfile
 
 from sparsekit import SparsekitError, WordFinder
 from sparsekit.align import word_search
+from sparsekit.align.pronunciations import Phone
+from sparsekit.align.syllabic import spoken_forms
+from sparsekit.encoder.phones import PHONES
 from sparsekit.io.labels import read_ctm
 from sparsekit.report.spotting import score_found
 
@@ -58,3 +61,11 @@ def test_what_cannot_be_said_is_refused(words, message):
 
 def test_the_shipped_model_asks_for_words(run):
     assert "--words" in run("find-units default talk.wav", ok=False).err
+
+
+def test_only_an_inner_schwa_before_a_sonorant_may_be_dropped():
+    phones = [Phone(label, tuple(map(PHONES.index, label))) for label in ["ə", "n", "ə", "t", "ə", "n", "əl", "ə"]]
+
+    forms = [["".join(PHONES[number] for number in form) for form in own] for own in spoken_forms(phones)]
+
+    assert forms == [["ə"], ["n"], ["ə"], ["t"], ["ə", ""], ["n"], ["əl", "l"], ["ə"]]
