@@ -205,23 +205,25 @@ class EmbeddingModel(SpeakerModel[Voiceprint]):
         comparers = [self.comparer(number, voices) for number in (NARROW, WIDE)]
 
         def verify(key: str, pieces: Iterable[Voiceprint]) -> np.ndarray:
-            scores, is_unsure = np.full(len(seconds), NO_SPEECH_SCORE), np.zeros(len(seconds), bool)
+            scores = np.full(len(seconds), NO_SPEECH_SCORE)
             if (voice := Voiceprint.pooled(pieces)) is None:
                 return scores
             is_wide = seconds[:, WIDE] * voice.seconds[WIDE] > 0
-            for number, chosen in ((NARROW, ~is_wide), (WIDE, is_wide)):
-                if chosen.any():
-                    band, similarities = self.bands[number], comparers[number](voice)[chosen]
-                    lengths = seconds[chosen, number], voice.seconds[number]
-                    scores[chosen] = log_likelihood_ratios(band.arrays["calibration"], similarities, *lengths)
-                    if (high := chosen & (scores >= _CHECKED_SCORE)).any():
-                        others = voices.embeddings[high, number]
-                        is_unsure[high] = ~band.is_voice_likeness(others, voice.embeddings[number])
+            bands = [(number, chosen) for number, chosen in ((NARROW, ~is_wide), (WIDE, is_wide)) if chosen.any()]
+            for number, chosen in bands:
+                weights, similarities = self.bands[number].arrays["calibration"], comparers[number](voice)[chosen]
+                lengths = seconds[chosen, number], voice.seconds[number]
+                scores[chosen] = log_likelihood_ratios(weights, similarities, *lengths)
             if voice.faults.max() >= _FAULTY_SHARE:
                 fault, names = FAULTS[voice.faults.argmax()], some_of(enrolment.speakers)
                 message = "%s: %s, and may share that with %s, so the model abstains, with scores below 0"
                 log.warning(message, key, fault, names)
                 return abstaining(scores, True)
+            is_unsure = np.zeros(len(seconds), bool)
+            for number, chosen in bands:
+                if (high := chosen & (scores >= _CHECKED_SCORE)).any():
+                    others = voices.embeddings[high, number]
+                    is_unsure[high] = ~self.bands[number].is_voice_likeness(others, voice.embeddings[number])
             if is_unsure.any():
                 names = some_of(np.array(enrolment.speakers)[is_unsure].tolist())
                 log.warning("%s: may share only a channel with %s, so it is held near %g", key, names, _CHECKED_SCORE)
