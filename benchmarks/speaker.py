@@ -101,6 +101,11 @@ FAULTS: dict[str, Change] = {
     "tremolo": sox("tremolo 30 80"),
     "ring-modulated": lambda samples: samples * np.sin(2 * np.pi * 170 * np.arange(len(samples)) / RATE),
     "companded": sox("compand 0.002,0.05 -70,-30,-40,-15,0,-10"),
+    "chorus": sox("chorus 0.7 0.9 55 0.4 0.25 2 -t"),
+    "pitch-shifted": sox("pitch 200"),
+    "lost-packets": lambda samples: (
+        samples * (np.random.default_rng(0).random(len(samples)) > 0.15)[np.arange(len(samples)) // 320]
+    ),
 }
 
 

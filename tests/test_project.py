@@ -12,7 +12,7 @@ from tests.helpers import ROOT, read_results, run_command
 
 # From the bottom up. A package imports only earlier ones, so there can be no cycle.
 LAYERS = ["errors", "choices", "io", "report", "compiled", "linear", "sparse", "gmm", "features", "hmm", "codec"]
-LAYERS += ["encoder", "data", "corpora", "align", "speaker", "units", "jobs", "cli"]
+LAYERS += ["encoder", "voices", "data", "corpora", "align", "speaker", "units", "jobs", "cli"]
 DEPTH = {package: depth for depth, package in enumerate(LAYERS)}
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

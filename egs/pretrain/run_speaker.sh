@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Make the speaker model that ships as `default`, in exp/speaker/default.npz. docs/speaker.md lists the sources.
-# Stages: 1 list the audio, 2 train and calibrate.
+# Stages: 1 list the audio, 2 train the voice network if there is a --teacher, 3 fit the rest and calibrate.
 # e.g.: egs/pretrain/run_speaker.sh --common-voice clips --librispeech books --noises sounds --rooms Residential
 set -euo pipefail
 
@@ -13,14 +13,19 @@ common_voice= # A folder of Common Voice's clips; no speaker id is read, and Hin
 librispeech= # A folder of LibriSpeech, without dev-clean; only speakers with 10 or more utterances keep their labels
 noises=      # A folder of recorded noise; files called white-noise or pink-noise are left out
 rooms=       # A folder of measured impulse responses
-path_options="common_voice librispeech noises rooms" real_speech=
+teacher=     # Resemblyzer 0.1.4's pretrained.pt, to train a new voice network, with the extra `hf`; or the shipped one stays
+more_speech= # A further folder of audio for that network, with one speaker a file
+train_opts=  # As `sparsekit train-voice-network --help` lists them, such as --updates=20000
+folders="common_voice librispeech noises rooms"
+path_options="$folders teacher more_speech" real_speech=
 
 read_options pretrain_speaker "$@"
-for name in $path_options; do
+for name in $folders; do
   [ -d "${!name}" ] || die "--${name//_/-} must name a folder, not '${!name}'; --help says what each one holds"
 done
 start_run
 lists=$work/data/pretrain_speaker
+sounds=(--noises="scp:$lists/noises.scp" --rooms="scp:$lists/rooms.scp")
 model=$exp/speaker/default.npz
 
 # audio_in FOLDER: lines of "key path" in byte order, through links. A key is the file's name, less its suffix.
@@ -55,11 +60,21 @@ if begin_step list_audio "@$common_voice" "@$librispeech" "@$noises" "@$rooms" "
   end_step
 fi
 
-stage 2 "Train and calibrate"
-if begin_step pretrain_speaker "seed=$seed" "@$lists" ">$model"; then
-  launch pretrain_speaker 1 sparsekit pretrain-speaker-model --seed="$seed" \
-    --noises="scp:$lists/noises.scp" --rooms="scp:$lists/rooms.scp" \
-    "$lists/labelled" "$lists/audiobooks" "$lists/common_voice" "$model"
+stage 2 "Train the voice network"
+network=${teacher:+$exp/speaker/training/checkpoint.npz}
+if [ -n "$teacher" ] && begin_step train_voice_network "train=$train_opts" "seed=$seed" "@$teacher" "@$lists" \
+  "@$more_speech" "+$exp/speaker/training"; then
+  # shellcheck disable=SC2086 # several options
+  cmd="$cmd --num-threads $nj" launch train_voice_network 1 sparsekit train-voice-network --num-threads="$nj" \
+    --seed="$seed" "${sounds[@]}" $train_opts "$teacher" "$lists/audiobooks" "$lists/common_voice" \
+    ${more_speech:+"$more_speech"} "$network"
+  end_step
+fi
+
+stage 3 "Fit the statistics and the cohorts, and calibrate"
+if begin_step pretrain_speaker "seed=$seed" "@$lists" "@$network" ">$model"; then
+  launch pretrain_speaker 1 sparsekit pretrain-speaker-model --seed="$seed" --network="${network:-default}" \
+    "${sounds[@]}" "$lists/labelled" "$lists/audiobooks" "$lists/common_voice" "$model"
   log "To ship it: cp $model sparsekit/speaker/default.npz"
   end_step
 fi

@@ -1,7 +1,8 @@
 """Write a speaker embedding for each utterance, in a Kaldi vector archive. They have unit length; compare by cosine.
 
 `both` joins the narrow band's embedding and the wide band's, which is zero for telephone speech. If only some of the
-recordings are telephone speech, choose `narrow`. An utterance with too little speech is named and skipped.
+recordings are telephone speech, choose `narrow`. `learned` is the voice network's, of 256 values for any band.
+An utterance with too little speech is named and skipped.
 
 e.g.: sparsekit extract-speaker-embeddings --band=narrow default ark,scp:vectors.ark,vectors.scp data/test
 """

@@ -11,13 +11,14 @@ from pathlib import Path
 import numpy as np
 
 from sparsekit.cli._options import Args, Parser, settings_from
+from sparsekit.cli._pretraining import add_sound_options
 from sparsekit.data.pretraining import read_sounds
 from sparsekit.encoder.batches import BatchMaker
 from sparsekit.encoder.inputs import RATE
 from sparsekit.encoder.model import Encoder
 from sparsekit.encoder.network import Architecture
 from sparsekit.encoder.shards import read_shards
-from sparsekit.encoder.training import Schedule, Trainer
+from sparsekit.encoder.training import Schedule, Trainer, phone_losses
 from sparsekit.errors import SparsekitError
 from sparsekit.features.augment import Augmenter
 from sparsekit.io.models import Arrays
@@ -30,8 +31,7 @@ def add_arguments(parser: Parser) -> None:
     parser.options_of(Schedule)
     parser.option("--start", "", "An encoder of the same sizes, such as default, whose weights to begin with")
     parser.option("--until", 1.0, "Share of the updates after which to stop, so that the speech can be labelled anew")
-    parser.option("--noises", "", "Rspecifier of recorded noise, to add beside babble and made-up noise")
-    parser.option("--rooms", "", "Rspecifier of measured impulse responses, to use beside made-up ones")
+    add_sound_options(parser)
     parser.option("--num-threads", 1, "Batches computed side by side; it does not change the result", minimum=1)
     parser.positional("targets-dir", "What compute-teacher-targets wrote")
     parser.positional("labels-dir", "What label-phones wrote")
@@ -49,6 +49,7 @@ def run(args: Args) -> None:
     if all(clip.labels is None for clip in clips):
         raise SparsekitError(f"{args.labels_dir}: holds no phones; add speech whose transcripts espeak-ng can read")
     augmenter = Augmenter(RATE, [clip.samples for clip in clips], read_sounds(args.noises), read_sounds(args.rooms))
-    trainer = Trainer(architecture, schedule, BatchMaker(clips, augmenter, schedule.seed), Path(args.checkpoint), start)
+    batches = BatchMaker(clips, augmenter, schedule.seed)
+    trainer = Trainer(architecture, schedule, batches, phone_losses, Path(args.checkpoint), start)
     for done, losses in trainer.run(args.num_threads, args.until):
         log.info("Update %d of %d: cross-entropy %.4f, mean squared error %.4f", done, schedule.updates, *losses)

@@ -15,6 +15,7 @@ from sparsekit.encoder.inputs import RATE, WINDOW_SAMPLES, network_inputs, warpe
 from sparsekit.encoder.network import Architecture, Layers, forward, phone_features, phone_logits, sparse_code
 from sparsekit.encoder.phones import NUM_STATES
 from sparsekit.encoder.stored import inputs_v1
+from sparsekit.encoder.weights import check_shapes, rounded_weights, stored_shapes, stored_type
 from sparsekit.errors import SparsekitError, located
 from sparsekit.features.resample import resample_blocks
 from sparsekit.io.long_arrays import Rows
@@ -22,7 +23,6 @@ from sparsekit.io.models import Arrays, read_model, write_model
 from sparsekit.io.streams import PathLike
 from sparsekit.linear.optimisers import softmax
 from sparsekit.sparse.spherical import unit_rows
-lazy from sparsekit.encoder.integer_product import quantise_weights
 lazy from sparsekit.encoder.numpy_layers import NumpyLayers  # numba takes half a second to load
 
 KIND, VERSION = "sparse-encoder", 2
@@ -56,12 +56,10 @@ class Encoder:
     @classmethod
     def from_weights(cls, architecture: Architecture, weights: Mapping[str, np.ndarray]) -> Self:
         """Round trained weights for storage. The maps from a code are left empty."""
-        arrays = Arrays({name: weights[name] for name in architecture.kernel_shapes()})
-        for name in architecture.linear_shapes():
-            arrays[f"{name}/weight"], arrays[f"{name}/scales"] = quantise_weights(weights[f"{name}/weight"])
-            arrays[f"{name}/bias"] = weights[f"{name}/bias"]
-        empty = {name: np.zeros(shape, _dtype(name)) for name, shape in _head_shapes(architecture, 0, 0, 0).items()}
-        return cls(architecture, Arrays(arrays | empty))
+        empty = {
+            name: np.zeros(shape, stored_type(name)) for name, shape in _head_shapes(architecture, 0, 0, 0).items()
+        }
+        return cls(architecture, Arrays(rounded_weights(architecture, weights) | empty))
 
     def weights_for(self, architecture: Architecture) -> Arrays:
         """The inverse of `from_weights`, to begin the training of a network that differs at most in its phone head."""
@@ -77,7 +75,7 @@ class Encoder:
         return weights
 
     def with_arrays(self, **changed: np.ndarray) -> Self:
-        typed = {name: np.ascontiguousarray(array, _dtype(name)) for name, array in changed.items()}
+        typed = {name: np.ascontiguousarray(array, stored_type(name)) for name, array in changed.items()}
         return dataclasses.replace(self, arrays=Arrays(self.arrays | typed))
 
     def without_background(self) -> Self:
@@ -170,14 +168,8 @@ class Encoder:
         except TypeError:
             raise SparsekitError("its encoder has settings that are unknown here; upgrade sparsekit") from None
         sizes = (len(np.atleast_1d(arrays[name])) for name in ("offset", "embedding_offset", "background"))
-        shapes = _head_shapes(architecture, *sizes)
-        shapes.update(architecture.kernel_shapes())
-        for name, shape in architecture.linear_shapes().items():
-            shapes |= {f"{name}/weight": shape, f"{name}/scales": shape[:1], f"{name}/bias": shape[:1]}
-        for name, size in shapes.items():  # the compiled loops check no bounds
-            array, dtype = arrays[name], _dtype(name)
-            if array.shape != size or array.dtype != dtype or not np.isfinite(array).all():
-                raise SparsekitError(f"its encoder's array '{name}' does not fit the settings; make the model again")
+        shapes = _head_shapes(architecture, *sizes) | stored_shapes(architecture)
+        check_shapes(arrays, shapes)
         return cls(architecture, Arrays({name: arrays[name] for name in shapes}))
 
     def write(self, path: PathLike) -> None:
@@ -204,10 +196,6 @@ def _head_shapes(architecture: Architecture, dim: int, embedded: int, background
         "speech_weights": (size,),
         "speech_bias": (1,),
     } | ({"phone_log_priors": (NUM_STATES,)} if architecture.phone_hidden else {})
-
-
-def _dtype(name: str) -> np.dtype:
-    return np.dtype(np.int8 if name.endswith("/weight") or name == "background" else np.float32)
 
 
 @functools.cache

@@ -4,16 +4,15 @@ import functools
 import itertools
 import logging
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import asdict, astuple, dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from sparsekit.encoder.batches import Batch, BatchMaker
-from sparsekit.encoder.network import Architecture, Array, forward, phone_features, phone_logits, sparse_code
+from sparsekit.encoder.network import Architecture, Array, Layers, forward, phone_features, phone_logits, sparse_code
 from sparsekit.encoder.shards import UNLABELLED
 from sparsekit.errors import SparsekitError
 from sparsekit.features.torch_extra import fastest_placement, import_extra
@@ -67,10 +66,23 @@ class Schedule:
 
 
 class Losses(NamedTuple):
-    """The phone states' cross-entropy, and the mean squared error of the targets, whose variance is 1."""
+    """The loss of the network's own task, and its distance from the teacher."""
 
-    phones: float
+    own: float
     teacher: float
+
+
+type Batch = Sequence[Array]
+type Objective = Callable[..., tuple[Array, Array]]  # from the architecture, the layers and a batch to the `Losses`
+
+
+class Batches(Protocol):
+    """`num_targets` is the size of the decoder's output, and `summary` tells this data from other data."""
+
+    num_targets: int
+    summary: list[int]
+
+    def batch(self, number: int, size: int) -> Batch: ...
 
 
 def initial_weights(architecture: Architecture, num_targets: int, rng: np.random.Generator) -> Arrays:
@@ -87,14 +99,20 @@ def initial_weights(architecture: Architecture, num_targets: int, rng: np.random
 
 class Trainer:
     def __init__(
-        self, architecture: Architecture, schedule: Schedule, batches: BatchMaker, checkpoint: Path, start: Arrays
+        self,
+        architecture: Architecture,
+        schedule: Schedule,
+        batches: Batches,
+        objective: Objective,
+        checkpoint: Path,
+        start: Arrays,
     ) -> None:
         """Where there is no checkpoint yet, the weights begin as `start`; those that it lacks begin at random."""
         self._torch = torch = import_extra("torch")
         placement = fastest_placement()
         self._device, self._dtype = placement["device"], getattr(torch, placement["dtype"])
         self._architecture, self._schedule, self._batches = architecture, schedule, batches
-        self._checkpoint = checkpoint
+        self._objective, self._checkpoint = objective, checkpoint
         self._settings = {"architecture": asdict(architecture), "schedule": asdict(schedule), "data": batches.summary}
         self._done, state = self._starting_state(start)
         alike = dict[tuple[object, ...], list[str]]()
@@ -168,30 +186,30 @@ class Trainer:
         write_model(self._checkpoint, KIND, VERSION, self._settings | {"done": done}, state)
 
     def _gradients(self, batch: Batch) -> tuple[Array, Sequence[Array]]:
-        phones, teacher = self._losses(batch)
-        total = phones + self._schedule.teacher_weight * teacher
-        return self._torch.stack([phones, teacher]).detach(), self._torch.autograd.grad(
-            total, [*self._working.values()]
-        )
-
-    def _losses(self, batch: Batch) -> tuple[Array, Array]:
-        torch, architecture, layers = self._torch, self._architecture, self._layers
-        *values, labels = (torch.as_tensor(each).to(self._device, non_blocking=True) for each in batch)
-        windows, channel, targets, weights = (each.to(self._dtype) for each in values)
-        labels = labels.flatten()
-        code = sparse_code(architecture, forward(architecture, layers, windows, channel))
-        logits = phone_logits(layers, phone_features(architecture, layers, code, windows)).flatten(0, 1).float()
-        entropy = torch.nn.functional.cross_entropy(
-            logits, labels, ignore_index=UNLABELLED, reduction="sum", label_smoothing=_LABEL_SMOOTHING
-        )
-        errors = layers.linear("decoder", code) - targets
-        squares = ((errors * errors).mean(-1).float() * weights).sum() / weights.float().sum()
-        return entropy / (labels != UNLABELLED).sum().clamp(min=len(labels) // 2), squares
+        moved = (each.to(self._device, non_blocking=True) for each in batch)
+        parts = (each.to(self._dtype) if each.is_floating_point() else each for each in moved)
+        own, teacher = self._objective(self._architecture, self._layers, *parts)
+        gradients = self._torch.autograd.grad(own + self._schedule.teacher_weight * teacher, [*self._working.values()])
+        return self._torch.stack([own, teacher]).detach(), gradients
 
 
-def _tensors(batches: BatchMaker, size: int, number: int) -> Batch:
+def phone_losses(architecture: Architecture, layers: Layers, *batch: Array) -> tuple[Array, Array]:
+    """The phone states' cross-entropy, and the mean squared error of the targets, whose variance is 1."""
+    windows, channel, targets, weights, labels = batch
+    labels = labels.flatten()
+    code = sparse_code(architecture, forward(architecture, layers, windows, channel))
+    logits = phone_logits(layers, phone_features(architecture, layers, code, windows)).flatten(0, 1).float()
+    entropy = import_extra("torch").nn.functional.cross_entropy(
+        logits, labels, ignore_index=UNLABELLED, reduction="sum", label_smoothing=_LABEL_SMOOTHING
+    )
+    errors = layers.linear("decoder", code) - targets
+    squares = ((errors * errors).mean(-1).float() * weights).sum() / weights.float().sum()
+    return entropy / (labels != UNLABELLED).sum().clamp(min=len(labels) // 2), squares
+
+
+def _tensors(batches: Batches, size: int, number: int) -> Batch:
     """Only PyTorch's own arrays pass between processes with no copy."""
-    return Batch(*map(import_extra("torch").from_numpy, batches.batch(number, size)))
+    return list(map(import_extra("torch").from_numpy, batches.batch(number, size)))
 
 
 def read_checkpoint(path: Path, *, is_finished: bool = True) -> tuple[Architecture, Arrays]:
@@ -200,5 +218,5 @@ def read_checkpoint(path: Path, *, is_finished: bool = True) -> tuple[Architectu
     if version < VERSION:
         raise SparsekitError(f"{path}: has learned no phones; remove it, and train with --start=ENCODER")
     if is_finished and settings["done"] < settings["schedule"]["updates"]:
-        raise SparsekitError(f"{path}: stopped after update {settings['done']}; run train-encoder again to finish it")
+        raise SparsekitError(f"{path}: stopped after update {settings['done']}; run its training again to finish it")
     return Architecture(**settings["architecture"]), state.under("weights")

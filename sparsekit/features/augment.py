@@ -1,21 +1,20 @@
 """Degrading speech as real recordings are degraded: rooms, babble, noise, narrow bands and low gain."""
 
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import fft
-lazy import soundfile
 lazy from scipy.signal import butter, sosfilt  # slow to import
 
+from sparsekit.features.equipment import FAULTS, hum
 from sparsekit.features.noise import add_noise, excerpt
-from sparsekit.features.resample import resample
 from sparsekit.io.audio import FULL_SCALE
 
 _MAX_ROOM_SECONDS = 0.5
 _MAX_TALKERS = 10
 _TELEPHONE_BAND = (300.0, 3400.0)
+_LINE_SNR = (18.0, 42.0)
 
 
 @dataclass(frozen=True)
@@ -36,8 +35,8 @@ class Augmenter:
         Ranges of the ratio of speech to noise, in dB.
     direct_db : (float, float)
         Range of the ratio of direct to reverberant energy in a made-up room, in dB.
-    fault_chance : float
-        How often a clip then meets one fault of equipment: clipping, loud hum, a steep high or low cut, or a GSM line.
+    fault_chance, line_noise_chance : float
+        How often a clip then meets one of `equipment.FAULTS`, which may delay it; and faint noise that no band limits.
 
     Examples
     --------
@@ -58,6 +57,7 @@ class Augmenter:
     noise_snr: tuple[float, float] = (3.0, 35.0)
     direct_db: tuple[float, float] = (-2.0, 12.0)
     fault_chance: float = 0.0
+    line_noise_chance: float = 0.0
 
     def apply(self, samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """A degraded float32 copy of one channel on the 16-bit scale, of the same length."""
@@ -78,7 +78,9 @@ class Augmenter:
             gains = (_narrow_band(hertz, rng) if is_narrow else 1) * (_colour(hertz, 4, rng) if is_coloured else 1)
             samples = fft.irfft(fft.rfft(samples, size) * gains, size)[:length]
         if self.fault_chance and rng.random() < self.fault_chance:
-            samples = _FAULTS[int(rng.integers(len(_FAULTS)))](samples, self.rate, rng).astype(np.float32)
+            samples = FAULTS[int(rng.integers(len(FAULTS)))](samples, self.rate, rng).astype(np.float32)
+        if self.line_noise_chance and rng.random() < self.line_noise_chance:
+            samples = add_noise(samples, self._noise(length, rng), rng.uniform(*_LINE_SNR))[:]
         if rng.random() < self.quiet_chance:
             peak = FULL_SCALE * 10 ** (rng.uniform(-45, -15) / 20)
             samples = np.rint(samples * np.float32(peak / (np.abs(samples).max() or 1)))
@@ -98,7 +100,7 @@ class Augmenter:
         white = rng.standard_normal(2 * len(hertz), np.float32).view(np.complex64)
         noise = fft.irfft(white * slope * _colour(hertz, 6, rng), size)[:length]
         if rng.random() < 0.2:  # mains hum, with its harmonics
-            noise += 3 * noise.std() * _hum(length, self.rate, 3, rng)
+            noise += 3 * noise.std() * hum(length, self.rate, 3, rng)
         return noise
 
 
@@ -137,35 +139,3 @@ def _colour(hertz: np.ndarray, deviation_db: float, rng: np.random.Generator) ->
     """The gains of a smooth random filter, whose knots lie closer at low frequencies."""
     knots = hertz[-1] * np.linspace(0, 1, 8) ** 2
     return np.interp(hertz, knots, 10 ** (rng.normal(0, deviation_db, len(knots)) / 20)).astype(np.float32)
-
-
-def _hum(length: int, rate: int, harmonics: int, rng: np.random.Generator) -> np.ndarray:
-    phase = np.arange(length, dtype=np.float32) * np.float32(2 * np.pi * rng.choice([50, 60]) / rate)
-    return np.sum([rng.random() * np.sin(harmonic * phase) for harmonic in range(1, harmonics + 1)], axis=0)
-
-
-def _with_hum(samples: np.ndarray, rate: int, rng: np.random.Generator) -> np.ndarray:
-    return add_noise(samples, _hum(len(samples), rate, int(rng.integers(1, 10)), rng), rng.uniform(3, 25))[:]
-
-
-def _clipped(samples: np.ndarray, rate: int, rng: np.random.Generator) -> np.ndarray:
-    limit = rng.uniform(0.7, 3) * samples.std()
-    return samples.clip(-limit, limit)
-
-
-def _cut(samples: np.ndarray, rate: int, rng: np.random.Generator) -> np.ndarray:
-    """Lose the low frequencies, as a small loudspeaker does, or the high ones."""
-    size = fft.next_fast_len(len(samples) + rate // 50, real=True)
-    hertz = np.maximum(fft.rfftfreq(size, 1 / rate), 1)
-    beyond = rng.uniform(100, 700) / hertz if rng.random() < 0.6 else (hertz / rng.uniform(2200, rate / 2)) ** 4
-    return fft.irfft(fft.rfft(samples, size) / np.sqrt(1 + beyond ** rng.uniform(4, 12)), size)[: len(samples)]
-
-
-def _through_gsm(samples: np.ndarray, rate: int, rng: np.random.Generator) -> np.ndarray:
-    line, scale = io.BytesIO(), 2 * np.abs(samples).max() or 1
-    soundfile.write(line, resample(samples, rate, 8000) / scale, 8000, subtype="GSM610", format="WAV")
-    line.seek(0)
-    return np.resize(resample(soundfile.read(line)[0], 8000, rate), len(samples)) * scale
-
-
-_FAULTS = (_with_hum, _clipped, _cut, _cut, _through_gsm)

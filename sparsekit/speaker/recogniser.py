@@ -163,15 +163,15 @@ class SpeakerRecogniser:
         Parameters
         ----------
         X : list of N waveforms
-        band : {"both", "narrow", "wide"}, default="both"
+        band : {"both", "narrow", "wide", "learned"}, default="both"
             `both` joins the two; its last part is zero for telephone speech. If only some of the recordings are
-            telephone speech, choose `narrow`.
+            telephone speech, choose `narrow`. `learned` is the voice network's, for any band.
         sample_rate : int, optional
 
         Examples
         --------
-        >>> [SpeakerRecogniser().embed(ada, band=band).shape for band in ("both", "narrow", "wide")]
-        [(5, 8126), (5, 5982), (5, 2144)]
+        >>> [SpeakerRecogniser().embed(ada, band=band).shape for band in ("both", "narrow", "wide", "learned")]
+        [(5, 8126), (5, 5982), (5, 2144), (5, 256)]
         """
         model, vectors = EmbeddingModel.required(self._model), []
         for key, pieces in self._recordings(X, sample_rate):

@@ -1,6 +1,6 @@
 """A speaker model, and the speakers enrolled with it, as versioned model files.
 
-Version 1 holds the mixture systems, and version 2 holds `fused`. A change to a front
+Version 1 holds the mixture systems, and version 3 holds `fused`. A change to a front
 end, a scorer or a system's parts changes what stored arrays mean, and needs a new version.
 """
 
@@ -17,12 +17,14 @@ from sparsekit.io.outputs import guarded_by
 from sparsekit.io.streams import PathLike
 from sparsekit.speaker.embedding_model import NAME, EmbeddingModel
 from sparsekit.speaker.enrolment import Enrolment, SpeakerModel
+from sparsekit.speaker.fused import FusedModel
 lazy from sparsekit.speaker.mixture_model import MixtureModel
 lazy from sparsekit.speaker.stored.fused_v1 import FusedV1
+lazy from sparsekit.speaker.stored.fused_v2 import FusedV2
 lazy from sparsekit.speaker.systems import SYSTEMS
 
 MODEL_KIND, ENROLMENT_KIND = "speaker-model", "enrolled-speakers"
-VERSION = EmbeddingModel.version
+VERSION = FusedModel.version
 DEFAULT = "default"
 SHIPPED = Path(__file__).with_name("default.npz")
 
@@ -42,7 +44,7 @@ def _packed(model: SpeakerModel) -> tuple[dict[str, Any], Arrays]:
 
 def _unpacked(version: int, settings: dict[str, Any], arrays: Arrays) -> SpeakerModel:
     if version > 1:
-        return EmbeddingModel(arrays)
+        return FusedModel(arrays) if version == VERSION else FusedV2(arrays)
     name, ubms = settings["system"], {name: DiagGmm(**arrays.under(f"ubm/{name}")) for name in settings["ubms"]}
     model = FusedV1(ubms) if name == NAME else MixtureModel(name, SYSTEMS[name], ubms)
     model.fingerprint = settings["fingerprint"]

@@ -12,11 +12,7 @@ import numpy as np
 
 from sparsekit.errors import SparsekitError
 from sparsekit.gmm.diag import DiagGmm
-from sparsekit.io.models import nest
-from sparsekit.linear.nuisance import leading_wccn_basis
-from sparsekit.linear.subspace import to_bytes
-from sparsekit.sparse.spherical import unit_rows
-from sparsekit.speaker.embedding_model import NAME, Band, EmbeddingModel, Voiceprint, directions
+from sparsekit.speaker.embedding_model import NAME, EmbeddingModel, Voiceprint
 from sparsekit.speaker.enrolment import SpeakerModel
 from sparsekit.speaker.front_ends import compute_features
 from sparsekit.speaker.mixture_model import MixtureModel
@@ -24,7 +20,7 @@ from sparsekit.speaker.screening import Screening
 from sparsekit.speaker.speech import Unusable
 from sparsekit.speaker.systems import SYSTEMS
 from sparsekit.speaker.ubm import train_ubm
-lazy from sparsekit.speaker.pretraining import speaker_augmenter
+lazy from sparsekit.voices.batches import voice_augmenter
 
 log = logging.getLogger(__name__)
 
@@ -35,9 +31,6 @@ type Background = Callable[[Screening], Mapping[str, Iterable[Any]]]
 
 _MOST_PIECES_A_SPEAKER = 20
 _ADAPTATION_PIECES, _DEGRADED_COPIES = 700, 2
-_PRIOR_SPEAKERS = 10  # the pretrained model counts for this many background speakers
-_FAMILIARITY = 0.7  # the most that adaptation makes new speakers as familiar as the pretrained cohort is
-_WCCN_RIDGE, _WCCN_RANK = 2.0, 100
 
 
 def _analysed[Piece](
@@ -77,7 +70,7 @@ def adapt(model: SpeakerModel, background: Background, seed: int) -> SpeakerMode
         raise SparsekitError(
             "only a pretrained model can be adapted; use 'default', or one from pretrain-speaker-model"
         )
-    augmenter = speaker_augmenter()
+    augmenter = voice_augmenter()
 
     def with_copies(samples: np.ndarray) -> list[Voiceprint]:
         copies, rng = [model.analyse(samples)], np.random.default_rng([seed, zlib.crc32(samples.tobytes())])
@@ -87,35 +80,11 @@ def adapt(model: SpeakerModel, background: Background, seed: int) -> SpeakerMode
         return copies
 
     rows = [
-        (speaker, number == 0, *copy)
+        (speaker, number == 0, copy)
         for speaker, copies in _analysed(background, with_copies, _ADAPTATION_PIECES, seed)
         for number, copy in enumerate(copies)
     ]
     if (found := len({row[0] for row in rows})) < 2:
         raise SparsekitError(f"'{NAME}' needs 2 background speakers with speech, found {found}; add more")
-    speakers, is_clean, *columns = map(np.array, zip(*rows, strict=True))
-    voices = Voiceprint(*columns)
-    return model.changed(
-        [
-            _adapted(band, voices.embeddings[has, number, : band.size], speakers[has], is_clean[has], seed)
-            for number, (band, has) in enumerate(zip(model.bands, voices.seconds.T > 0, strict=True))
-        ]
-    )
-
-
-def _adapted(
-    band: Band, embeddings: np.ndarray, speakers: np.ndarray, is_clean: np.ndarray, seed: int
-) -> dict[str, np.ndarray]:
-    """The more speakers have this band, the more they count against the pretrained model."""
-    means = [embeddings[is_clean & (speakers == name)].mean(axis=0) for name in np.unique(speakers[is_clean])]
-    if len(means) < 2:
-        return {}
-    trust = len(means) / (len(means) + _PRIOR_SPEAKERS)
-    adaptation = {
-        "centre": trust * np.mean(means, axis=0),
-        "nuisance": leading_wccn_basis(embeddings, speakers, _WCCN_RIDGE / trust, _WCCN_RANK, seed),
-    }
-    cohort = directions(np.vstack([band.cohort, unit_rows(np.array(means))]), **adaptation)
-    wary, familiar = band.arrays["calibration"], band.arrays["familiar_calibration"]
-    calibration = wary + _FAMILIARITY * trust * (familiar - wary)
-    return nest({"adapted": adaptation, "cohort": to_bytes(cohort)}) | {"calibration": calibration}
+    speakers, is_clean, voices = zip(*rows, strict=True)
+    return model.adapted_to(Voiceprint.stacked(voices), np.array(speakers), np.array(is_clean), seed)

@@ -17,7 +17,7 @@ from sparsekit.encoder.integer_product import IntegerLinear, quantise_weights
 from sparsekit.encoder.model import SHIPPED, Encoder
 from sparsekit.encoder.network import Architecture, forward, phone_features, phone_logits
 from sparsekit.encoder.shards import Clip, Transcript, read_shards
-from sparsekit.encoder.training import Schedule, Trainer, initial_weights, read_checkpoint
+from sparsekit.encoder.training import Schedule, Trainer, initial_weights, phone_losses, read_checkpoint
 from sparsekit.errors import SparsekitError
 from sparsekit.features.augment import Augmenter, made_up_room, reverberate
 from sparsekit.features.resample import resample
@@ -190,7 +190,7 @@ def test_training_learns_and_resumes_to_the_same_weights_on_any_number_of_thread
     maker = BatchMaker(switched_noise(), Augmenter(16000, **NONE), 0)
 
     def trainer(name, rate=0.01):
-        return Trainer(TINY, Schedule(24, 2, rate), maker, tmp_path / name, Arrays())
+        return Trainer(TINY, Schedule(24, 2, rate), maker, phone_losses, tmp_path / name, Arrays())
 
     losses = [sum(loss) for _, loss in trainer("whole").run()]
     list(trainer("stopped").run(until=0.25))

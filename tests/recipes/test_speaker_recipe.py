@@ -112,13 +112,14 @@ def test_scores_after_a_codec_are_the_same_at_any_number_of_jobs(demo, tmp_path)
     assert "decompress-audio" in (tmp_path / "2/data/speaker/cpi_mid/background/wav.scp").read_text()
 
 
-def test_librispeech_is_tested_across_sessions_and_through_a_telephone(demo, tmp_path):
-    for key, path in read_map(demo("sentences", 6) / "wav.scp").items():
-        speaker, number = int(key[5:8]) + 1, int(key[-2:])
-        chapter = 10 * speaker + (number >= 3 and speaker > 1)
-        if speaker <= 4 and number < 5:
+def test_librispeech_is_tested_across_sessions_and_through_a_telephone(corpora, tmp_path):
+    for speaker, source in enumerate(sorted((corpora / "timit_sample").glob("dr*"))[:4], 1):
+        sentences = [read_mono(str(path), 16000) for path in sorted(source.glob("*.wav"))]
+        for number in range(5):
+            chapter = 10 * speaker + (number >= 3 and speaker > 1)
             (folder := tmp_path / "dev" / str(speaker) / str(chapter)).mkdir(parents=True, exist_ok=True)
-            save(folder / f"{speaker}-{chapter}-{number:04d}.wav", np.resize(read_mono(path, 16000), 88000))
+            samples = np.resize(np.concatenate(sentences[2 * number : 2 * number + 2]), 88000)
+            save(folder / f"{speaker}-{chapter}-{number:04d}.wav", samples)
     options = ["--corpus", tmp_path / "dev", "--systems", "default", "--num-enrol", 2, "--nj", 1]
 
     run_command(ROOT / "egs/custom/run_speaker.sh", *options, "--work", tmp_path / "work")

@@ -47,6 +47,9 @@ def test_a_speaker_is_named_when_bayes_gives_even_odds():
         lambda clip: in_band(clip, 600, 8000),
         lambda clip: with_noise(clip, 15),
         lambda clip: clip.clip(-clip.std() / 2, clip.std() / 2),
+        lambda clip: clip + clip.std() * np.sin(2 * np.pi * 100 * np.arange(len(clip)) / RATE),
+        lambda clip: clip * np.resize([1, 0, 0], len(clip)),
+        lambda clip: clip * (1.5 + np.sin(2 * np.pi * 30 * np.arange(len(clip)) / RATE)) / 2.5,
         through_mp3,
     ],
 )
@@ -60,24 +63,38 @@ def test_real_strangers_are_not_let_in_by_a_fault_that_they_share(timit, change)
     assert accepted[~is_own].mean() <= 0.02
 
 
-def test_a_fault_is_named_and_holds_the_score_below_zero(voices, caplog):
-    own = [in_band(clip, 300, 3000) for clip in next(iter(voices.values()))]
+@pytest.mark.parametrize(
+    "change, cause",
+    [
+        (lambda clip: in_band(clip, 800, 8000), "lacks too much of the low frequencies"),
+        (lambda clip: in_band(clip, 0, 1800), "lacks too much of the high frequencies"),
+        (lambda clip: np.sign(clip - clip.mean()) / 2 * (abs(clip) > clip.std() / 8), "is too clipped"),
+        (lambda clip: clip * np.resize([1, 0, 0], len(clip)), "is too distorted"),
+    ],
+)
+def test_a_fault_beyond_the_calibration_is_named_and_holds_the_score_below_zero(voices, change, cause, caplog):
+    own = list(map(change, next(iter(voices.values()))))
 
     scores = SpeakerRecogniser().enrol("a", own[:6]).score(own[8:9])
 
-    assert -1000 < scores[0, 0] < 0 and "X[0]: has too narrow a band" in caplog.text
+    assert -1000 < scores[0, 0] < 0 and f"X[0] against a: the speech {cause}" in caplog.text
 
 
-def test_a_doubted_likeness_is_not_accepted_but_stays_the_best(voices, caplog, monkeypatch):
+def test_a_noisy_test_is_judged_against_a_clean_enrolment(timit):
     recogniser = SpeakerRecogniser()
-    for name, own in voices.items():
-        recogniser.enrol(name, own[:6])
-    tests = [own[8] for own in voices.values()]
-    trusted = recogniser.score(tests)
-    monkeypatch.setattr("sparsekit.speaker.embedding_model._ENOUGH_VOICE_COSINE", 2)
-    monkeypatch.setattr("sparsekit.speaker.embedding_model._ENOUGH_LEAD", 2)
+    for name, own in timit.items():
+        recogniser.enrol(name, own[:8])
 
-    doubted = recogniser.score(tests)
+    accepted = recogniser.score([with_noise(own[8], 15) for own in timit.values()]) >= 2.5
 
-    assert doubted.max() < 2.5 < trusted.max() and "may share only a channel" in caplog.text
-    np.testing.assert_array_equal(doubted.argmax(axis=1), trusted.argmax(axis=1))
+    assert accepted.diagonal().mean() >= 0.5 and accepted[~np.eye(len(timit), dtype=bool)].mean() <= 0.02
+
+
+def test_a_score_does_not_depend_on_who_else_is_enrolled(voices):
+    first, second, third, *_ = voices.values()
+    alone = SpeakerRecogniser().enrol("a", first[:3])
+    crowd = SpeakerRecogniser().enrol("b", [in_band(clip, 300, 3400) for clip in second[:3]]).enrol("a", first[:3])
+
+    tests = [first[8], in_band(third[8], 300, 3400)]
+
+    np.testing.assert_allclose(crowd.score(tests)[:, 1], alone.score(tests)[:, 0], atol=1e-5)

@@ -5,17 +5,17 @@ import pytest
 from scipy.linalg import logm
 
 from sparsekit.errors import SparsekitError
-from sparsekit.features.augment import Augmenter, telephone_band
+from sparsekit.features.augment import telephone_band
 from sparsekit.features.resample import resample
 from sparsekit.io.tables import read_table
 from sparsekit.linear.nuisance import leading_wccn_basis, suppress
 from sparsekit.speaker import storage
-from sparsekit.speaker.calibration import fit_calibration, log_likelihood_ratios
 from sparsekit.speaker.descriptors import log_covariance
 from sparsekit.speaker.embedding_model import EmbeddingModel
-from sparsekit.speaker.pretraining import pretrain, speaker_augmenter
+from sparsekit.speaker.pretraining import pretrain
 from sparsekit.speaker.recogniser import SpeakerRecogniser
 from sparsekit.speaker.speech import Unusable, find_speech
+from sparsekit.voices.batches import voice_augmenter
 from tests.speaker.voices import RATE, save, voice, without_speech
 
 
@@ -60,15 +60,6 @@ def test_strangers_are_not_let_in_by_a_muffling_that_they_share(voices):
     assert -1000 < scores.min() <= scores.max() < 2.5
 
 
-def test_each_fault_of_equipment_changes_the_sound_and_keeps_its_timing():
-    chances = {f"{name}_chance": 0 for name in ("room", "babble", "noise", "narrow", "colour", "quiet")}
-    spoken, augmenter = voice(150, 0), Augmenter(RATE, **chances, fault_chance=1)
-
-    copies = [augmenter.apply(spoken, np.random.default_rng(seed)) for seed in range(25)]
-
-    assert all(copy.dtype == np.float32 and 0.2 < np.corrcoef(copy, spoken)[0, 1] < 1 for copy in copies)
-
-
 def test_the_leading_wccn_basis_whitens_as_the_inverse_of_the_ridged_scatter_does():
     vectors, speakers = np.random.default_rng(0).normal(size=(40, 6)) * np.arange(1, 7), np.arange(40) // 4
     residuals = vectors - vectors.reshape(10, 4, 6).mean(axis=1)[speakers]
@@ -89,19 +80,8 @@ def test_the_log_covariance_is_scipys_matrix_logarithm():
     np.testing.assert_allclose(log_covariance(frames), expected, atol=1e-8)
 
 
-def test_calibration_recovers_the_ratio_of_two_gaussians_and_shared_likeness_raises_the_bar():
-    rng, is_target, seconds = np.random.default_rng(0), np.arange(20000) < 4000, np.full(20000, 4.0)
-    similarities, probes = rng.normal(0.2 * is_target, 0.1), np.array([0.0, 0.1, 0.25])
-
-    familiar, wary = (fit_calibration(similarities, seconds, seconds, is_target, each) for each in ((0,), (0, 0.2)))
-
-    found = log_likelihood_ratios(familiar, probes, seconds[:3], seconds[:3])
-    np.testing.assert_allclose(found, 20 * (probes - 0.1), atol=0.15)
-    assert log_likelihood_ratios(wary, probes, seconds[:3], seconds[:3])[2] < found[2] - 1
-
-
-def test_the_default_model_ignores_gain_rate_pauses_and_the_type_of_samples(voices):
-    first, *_ = voices.values()
+def test_the_default_model_ignores_gain_rate_pauses_and_the_type_of_samples(timit):
+    first, *_ = timit.values()
     recogniser, test = SpeakerRecogniser().enrol("a", first[:6]), first[8]
     padded = np.concatenate([np.zeros(RATE), test, np.zeros(3 * RATE)])
 
@@ -136,7 +116,7 @@ def test_python_and_the_binaries_agree_and_enrolments_outlive_the_shipped_model(
     run("enrol-speakers", f"--speaker={name}", "default", "speakers.npz", "0.wav", "1.wav", "2.wav")
     expected = SpeakerRecogniser().enrol(name, own[:3]).score([own[3], other[0]])[:, 0]
     shipped = storage.load_model("default")
-    storage.save_model(tmp_path / "next.npz", shipped.changed([{"calibration": np.zeros(4)}] * 2))
+    storage.save_model(tmp_path / "next.npz", shipped.changed({"calibration": {"wariness": np.array(9.0)}}))
     monkeypatch.setattr(storage, "SHIPPED", tmp_path / "next.npz")
 
     run("enrol-speakers", "--append", "--speaker=later", "default", "speakers.npz", "0.wav")
@@ -219,12 +199,11 @@ def test_adapting_to_a_background_makes_its_kind_of_stranger_less_alike(voices, 
 
 
 def test_pretraining_without_labels_tells_new_voices_apart():
-    pitches, augmenter = np.geomspace(90, 280, 24), speaker_augmenter()
+    pitches, augmenter = np.geomspace(90, 280, 24), voice_augmenter()
     labelled = {str(pitch): [voice(pitch, seed) for seed in range(8)] for pitch in (100, 140, 200, 260)}
+    utterances = ((0, voice(pitch, 100 + at, 4.5)) for at, pitch in enumerate(pitches))
 
-    model = pretrain(
-        ((0, voice(pitch, 100 + at, 4.5)) for at, pitch in enumerate(pitches)), labelled, augmenter, seed=0
-    )
+    model = pretrain(utterances, labelled, storage.load_model("default").arrays.under("learned/network"), augmenter, 0)
     recogniser = SpeakerRecogniser(model)
 
     for pitch in (110, 230):

@@ -11,11 +11,16 @@ from sparsekit.features.resample import resample
 from sparsekit.speaker.stored.channel_guard import ChannelGuard
 from sparsekit.speaker.stored.parts_v1 import FRONT_ENDS
 from tests.helpers import STORED
-from tests.speaker.voices import RATE, save, voice, with_noise, without_speech
+from tests.speaker.voices import RATE, in_band, save, voice, with_noise, without_speech
 
 
 @pytest.mark.parametrize(
-    "name, expected", [("fused_v1", {"high": -0.363, "low": 1.803}), ("v2", {"high": -2.828, "low": -0.114})]
+    "name, expected",
+    [
+        ("fused_v1", {"high": -0.363, "low": 1.803}),
+        ("v2", {"high": -2.828, "low": -0.114}),
+        ("v3", {"high": -39.319, "low": 1.604}),
+    ],
 )
 def test_stored_models_of_fused_still_give_their_scores(name, expected):
     """The samples were trained on `voice`. Version 1's scores are those of release 0.1.0."""
@@ -62,6 +67,7 @@ def test_version_1_leaves_every_recording_of_its_own_background_as_it_is(voices)
     "name, change, cause",
     [
         ("fused_v1", lambda samples: with_noise(samples, 25), "is noisier"),
+        ("v2", lambda samples: in_band(samples, 300, 3000), "has too narrow a band"),
     ],
 )
 def test_old_models_abstain_on_a_fault_that_both_sides_share(name, change, cause, caplog):
@@ -71,3 +77,20 @@ def test_old_models_abstain_on_a_fault_that_both_sides_share(name, change, cause
     scores = recogniser.score([change(voice(pitch, 9)) / 32768 for pitch in (110, 130)])
 
     assert -1000 < scores.min() <= scores.max() < 0 and f"X[1]: {cause}" in caplog.text
+
+
+def test_version_2_abstains_on_a_distortion_and_holds_a_doubted_likeness(caplog, monkeypatch):
+    recogniser, module = SpeakerRecogniser(STORED / "speaker_model_v2.npz"), "sparsekit.speaker.stored.fused_v2"
+    tests = [voice(pitch, 0) / 32768 for pitch in (110, 150)]
+    aliased = [clip * np.resize([1, 0, 0], len(clip)) for clip in tests]
+    distorted = recogniser.fit(aliased, "ab").score(aliased)
+    monkeypatch.setattr(f"{module}._MOST_STEADINESS", 2)  # made-up voices are nearly as steady as a fault
+    trusted = recogniser.fit(tests, "ab").score(tests)
+    monkeypatch.setattr(f"{module}._ENOUGH_VOICE_COSINE", 2)
+    monkeypatch.setattr(f"{module}._ENOUGH_LEAD", 2)
+
+    doubted = recogniser.score(tests)
+
+    assert distorted.max() < 0 and "is too distorted" in caplog.text
+    assert doubted.max() < 2.5 < trusted.max() and "may share only a channel" in caplog.text
+    np.testing.assert_array_equal(doubted.argmax(axis=1), trusted.argmax(axis=1))
