@@ -38,7 +38,8 @@ def fit_bounds(measures: np.ndarray) -> np.ndarray:
 def faults_beyond(bounds: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """From rows of both sides' measures: which of `FAULTS` puts each trial outside the calibration."""
     one, other = _severities(first), _severities(second)
-    return (np.maximum(one, other) > bounds[0]) | (np.minimum(one, other) > bounds[1])
+    counts_alone = np.array([name != "steadiness" for name, *_ in FAULTS])  # a repeated phrase is steady too
+    return (counts_alone & (np.maximum(one, other) > bounds[0])) | (np.minimum(one, other) > bounds[1])
 
 
 def _standard(arrays: Arrays, similarities: np.ndarray, conditions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

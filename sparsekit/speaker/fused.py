@@ -47,10 +47,15 @@ class FusedModel(EmbeddingModel):
         )
 
     def adapted_to(self, voices: Voiceprint, speakers: np.ndarray, is_clean: np.ndarray, seed: int) -> Self:
-        wariness = self.arrays["calibration/wariness"] * (1 - FAMILIARITY * trust_in(len(set(speakers[is_clean]))))
+        familiarity = FAMILIARITY * trust_in(len(set(speakers[is_clean])))
+        wariness, usual = self.arrays["calibration/wariness"], self.learned.arrays["usual_commonness"]
         learned = self.learned.adaptation(voices.learned, speakers, is_clean, seed)
+        moved = Learned(Arrays(self.learned.arrays | learned))
+        # Without what they share, such voices lie further from the cohort, and that is no sign of a fault.
+        fall = max(usual - np.median(moved.commonness(moved.adapted(voices.learned[is_clean]))), 0)
+        learned["usual_commonness"] = usual - familiarity * fall
         adapted = super().adapted_to(voices, speakers, is_clean, seed)
-        return adapted.changed({LEARNED: learned, "calibration": {"wariness": np.array(wariness)}})
+        return adapted.changed({LEARNED: learned, "calibration": {"wariness": wariness * (1 - familiarity)}})
 
     def verifier(self, enrolment: Enrolment) -> Verifier[Voiceprint]:
         self.check(enrolment.fingerprint)

@@ -71,8 +71,8 @@ def test_a_speaker_enrolled_alone_from_files_scores_as_in_the_recipe(work, model
 
 
 def test_long_resampled_silent_and_tiny_recordings_are_all_scored(work, model, speakers, sparsekit, tmp_path):
-    path = audio_of(work, "test", "synth005")[0]
-    save(tmp_path / "long.wav", np.tile(read_mono(path, 16000), 20))
+    path, *others = audio_of(work, "test", "synth005")
+    save(tmp_path / "long.wav", np.concatenate([np.pad(read_mono(each, 16000), 80000) for each in (path, *others)]))
     save(tmp_path / "stereo.wav", np.column_stack([read_mono(path, 44100)] * 2), 44100)
     save(tmp_path / "silent.wav", np.zeros(16000))
     save(tmp_path / "tiny.wav", read_mono(path, 16000)[8000:8100])
