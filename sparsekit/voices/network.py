@@ -10,7 +10,7 @@ _WEIGHING_VALUES, _LEAST_WEIGHT = 16, 0.01  # the code's first values say how mu
 
 
 def pooled_code(architecture: Architecture, layers: Layers, windows: Array, channel: Array) -> Array:
-    """The weighted mean of the steps' codes, as one row (..., 1, code_size) of unit variance."""
+    """The weighted mean of the steps' codes, as a row of unit variance for each crop."""
     code = sparse_code(architecture, forward(architecture, layers, windows, channel))
     weights = code[..., :_WEIGHING_VALUES].mean(-1)[..., None, :] + _LEAST_WEIGHT
     return layers.normalise((weights @ code).reshape(-1, architecture.code_size))

@@ -76,7 +76,10 @@ class FusedV2(EmbeddingModel):
             if (voice := Voiceprint.pooled(pieces)) is None:
                 return np.full(len(names), NO_SPEECH_SCORE)
             is_wide = seconds[:, WIDE] * voice.seconds[WIDE] > 0
-            scores, is_voice = np.where(is_wide, judged(WIDE, voice), judged(NARROW, voice)).astype(float)
+            scores, is_voice = np.empty(len(names)), np.empty(len(names), bool)
+            for number, rows in ((NARROW, ~is_wide), (WIDE, is_wide)):
+                if rows.any():
+                    scores[rows], is_voice[rows] = (each[rows] for each in judged(number, voice))
             _, steadiness, *faults = voice.condition[:, NARROW]
             abstention = "%s: %s, and may share that with %s, so this old model abstains, with scores below 0"
             if max(faults) >= _FAULTY_SHARE:
@@ -85,7 +88,7 @@ class FusedV2(EmbeddingModel):
             if steadiness > _MOST_STEADINESS and (scores > 0).any():
                 log.warning(abstention, key, "is too distorted", some_of(names[scores > 0].tolist()))
                 return np.where(scores > 0, abstaining(scores, True), scores)
-            if (is_unsure := (scores >= _CHECKED_SCORE) & (is_voice == 0)).any():
+            if (is_unsure := (scores >= _CHECKED_SCORE) & ~is_voice).any():
                 message = "%s: may share only a channel with %s, so it is held near %g"
                 log.warning(message, key, some_of(names[is_unsure].tolist()), _CHECKED_SCORE)
                 # Lower scores are not checked, and a doubted one must not fall behind them.
